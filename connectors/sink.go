@@ -1,0 +1,73 @@
+package connectors
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/record"
+)
+
+// Sink writes a table.
+//
+// The host calls Open; then Encode from all workers at once, and Write with their payloads one at a time, in order;
+// and last Close, even if Open failed. A barrier ends an epoch: with no Write under way the host calls Prepare, stores
+// the checkpoint, and calls Commit. Commit may run beside the next epoch's Writes, but ends before its Prepare.
+//
+// A sink that writes through flushes in Prepare. One that commits epochs shows nothing before Commit, and can finish
+// that commit, exactly once, from what Prepare wrote. A sink waits out faults that pass; an error ends the job.
+type Sink interface {
+	// Info may be called before Open. Only its Key may change by Open.
+	Info() SinkInfo
+	// Open connects, and fails within seconds if it cannot. State is what Prepare wrote to the checkpoint that the
+	// job resumes from, or nil. Open commits that epoch if it is not yet committed, and discards anything later.
+	Open(ctx context.Context, env Env, state io.Reader) error
+	// Encode does the work that needs no order. The payload, which may borrow b, goes to Write before the worker
+	// encodes again.
+	Encode(w *plan.Worker, b *record.Batch, fail plan.Fail) (payload any, err error)
+	// Write blocks while the sink is behind, which slows the source. It copies what it keeps.
+	Write(ctx context.Context, payload any) error
+	// Prepare makes the epoch's rows safe, in the sink or in state.
+	Prepare(ctx context.Context, b Barrier, state io.Writer) error
+	// Commit shows the rows of the epoch that was last prepared.
+	Commit(ctx context.Context) error
+	// Close discards what was not prepared, and leaves what was for the next Open.
+	Close() error
+}
+
+// Barrier is the end of an epoch.
+type Barrier struct {
+	// Epoch counts from 1 within a run. After a kill, the epochs after the checkpoint's come again, with other rows.
+	Epoch uint64
+	// Stop says that no rows follow in this process. End says that none ever will: the input has ended, or the job
+	// was stopped and keeps no checkpoints.
+	Stop, End bool
+}
+
+// SinkInfo describes a sink.
+type SinkInfo struct {
+	// Identity names what is written, with no secret in it.
+	Identity  string
+	Guarantee Guarantee
+	Accepts   Accepts
+	// Key has the columns by which a sink that accepts upserts replaces rows. If it is still empty after Open, the
+	// sink only appends.
+	Key []int
+	// AtEnd says that nothing shows before the input ends, as in a single file.
+	AtEnd bool
+}
+
+// Accepts says which changes a sink can write.
+type Accepts uint8
+
+// What a sink accepts. The host sends nothing else.
+const (
+	Inserts Accepts = iota
+	Upserts         // +I and +U replace the row that has the key, and -D deletes it
+	Changes         // all four
+	Updates         // +I, +U and -D, with no key: how a module's rows are printed
+)
+
+// ErrReaderGone is the error of a sink whose reader has closed the pipe. The job then ends quietly.
+var ErrReaderGone = errors.New("the reader closed the pipe")
