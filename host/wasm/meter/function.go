@@ -1,0 +1,180 @@
+package meter
+
+import "math"
+
+// A function pays for the instructions that it has run, counted along the longest path, at
+//
+//   - the head of each loop;
+//   - its first call, if it has not paid yet, which catches recursion;
+//   - any point where it owes maxOwed.
+//
+// What it owes on return is covered by the caller's callTicks, so short leaves run untouched.
+const (
+	maxOwed      = 512
+	callTicks    = 32
+	bytesPerTick = 8
+)
+
+// debt is what holds on all paths to a point. The zero value stands for no path at all.
+type debt struct {
+	ticks     uint32
+	neverPaid bool
+}
+
+func (d *debt) merge(other debt) {
+	d.ticks = max(d.ticks, other.ticks)
+	d.neverPaid = d.neverPaid || other.neverPaid
+}
+
+// frame is an open block, loop or if.
+type frame struct {
+	op      byte
+	label   debt // on the branches to it
+	skipped debt // of an if: on the path that does not take it
+	priceAt int  // of a loop: where in the output its price goes, once all its branches are known
+}
+
+// function rewrites one body after another, reusing its buffers.
+type function struct {
+	*rewriter
+	code    []instruction
+	out     []byte
+	frames  []frame
+	owed    debt
+	scratch uint32 // an added i32 local
+}
+
+// rewrite returns the metered body, which is valid until the next call.
+func (f *function) rewrite(r *reader, signature uint32) []byte {
+	f.copyLocals(r, f.params[signature])
+	if f.decodeBody(r); r.err != nil {
+		return nil
+	}
+	threadJumps(f.code)
+	f.frames = append(f.frames[:0], frame{op: opBlock})
+	f.owed = debt{neverPaid: true}
+	for i := range f.code {
+		f.charge(i)
+		f.out = f.code[i].appendTo(f.out)
+		f.follow(&f.code[i])
+	}
+	return f.out
+}
+
+func (f *function) copyLocals(r *reader, params uint32) {
+	groups := r.count()
+	mark, locals := r.data, uint64(params)
+	for range groups {
+		locals += uint64(r.u32())
+		r.valueType()
+	}
+	if locals >= math.MaxUint32 {
+		r.failf("too many locals")
+	}
+	f.scratch = uint32(locals)
+	f.out = append(appendU32(f.out[:0], groups+1), r.since(mark)...)
+	f.out = append(f.out, 1, typeI32)
+}
+
+func (f *function) decodeBody(r *reader) {
+	f.code = f.code[:0]
+	for depth := uint32(1); depth > 0 && r.err == nil; {
+		in := f.decode(r, depth)
+		if in.opens() {
+			depth++
+		} else if in.op == opEnd {
+			depth--
+		}
+		f.code = append(f.code, in)
+	}
+	r.finish()
+}
+
+// charge adds the instruction at i to the debt, and writes any payment that must precede it.
+func (f *function) charge(i int) {
+	in := &f.code[i]
+	switch in.op {
+	case opBlock, opLoop, opElse, opEnd, opNop:
+		return
+	case opCall, opCallIndirect, opMemoryGrow, opRefFunc: // wazero makes calls of the last two.
+		f.owed.ticks += callTicks
+		if f.owed.neverPaid {
+			f.pay()
+		}
+	case opMisc:
+		f.chargeBulk(i)
+	}
+	if f.owed.ticks++; f.owed.ticks >= maxOwed {
+		f.pay()
+	}
+}
+
+// chargeBulk charges by the length operand, which is on top of the stack.
+func (f *function) chargeBulk(i int) {
+	switch op := f.code[i].arg; op {
+	case miscMemoryCopy, miscMemoryFill, miscMemoryInit:
+		if i > 0 && f.code[i-1].op == opI32Const && f.code[i-1].arg <= chunkBytes {
+			f.owed.ticks += f.code[i-1].arg / bytesPerTick
+			return
+		}
+		if op != miscMemoryInit { // Its length is bounded by the size of the module.
+			f.out = f.appendChunking(f.out, op, f.scratch)
+		}
+		f.out = f.appendPayLength(f.out, f.scratch, bytesPerTick)
+	case miscTableCopy, miscTableFill, miscTableInit, miscTableGrow:
+		f.owed.ticks += callTicks
+		f.out = f.appendPayLength(f.out, f.scratch, 1)
+	}
+}
+
+// pay writes a payment of the debt, and returns the position of its price.
+func (f *function) pay() int {
+	var priceAt int
+	f.out, priceAt = f.appendPay(f.out, f.owed.ticks)
+	f.owed = debt{}
+	return priceAt
+}
+
+// follow carries the debt along the control flow of an instruction that has just been written.
+func (f *function) follow(in *instruction) {
+	switch in.op {
+	case opBlock:
+		f.frames = append(f.frames, frame{op: opBlock})
+	case opIf:
+		f.frames = append(f.frames, frame{op: opIf, skipped: f.owed})
+	case opLoop:
+		entry := f.owed
+		f.frames = append(f.frames, frame{op: opLoop, label: entry, priceAt: f.pay()})
+	case opElse:
+		top := f.frame(0)
+		top.label.merge(f.owed)
+		f.owed, top.skipped = top.skipped, debt{}
+	case opEnd:
+		f.closeFrame()
+	case opBrIf:
+		f.frame(in.arg).label.merge(f.owed)
+	case opBr:
+		f.frame(in.arg).label.merge(f.owed)
+		f.owed = debt{}
+	case opBrTable:
+		for _, label := range in.labels {
+			f.frame(label).label.merge(f.owed)
+		}
+		f.owed = debt{}
+	case opReturn, opUnreachable:
+		f.owed = debt{}
+	}
+}
+
+func (f *function) frame(label uint32) *frame { return &f.frames[len(f.frames)-1-int(label)] }
+
+func (f *function) closeFrame() {
+	top := f.frame(0)
+	if top.op == opLoop {
+		setPrice(f.out[top.priceAt:], top.label.ticks)
+	} else {
+		f.owed.merge(top.label)
+		f.owed.merge(top.skipped)
+	}
+	f.frames = f.frames[:len(f.frames)-1]
+}

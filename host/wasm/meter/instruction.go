@@ -1,0 +1,217 @@
+package meter
+
+import "encoding/binary"
+
+const (
+	opUnreachable   = 0x00
+	opNop           = 0x01
+	opBlock         = 0x02
+	opLoop          = 0x03
+	opIf            = 0x04
+	opElse          = 0x05
+	opEnd           = 0x0b
+	opBr            = 0x0c
+	opBrIf          = 0x0d
+	opBrTable       = 0x0e
+	opReturn        = 0x0f
+	opCall          = 0x10
+	opCallIndirect  = 0x11
+	opDrop          = 0x1a
+	opSelect        = 0x1b
+	opSelectTyped   = 0x1c
+	opLocalGet      = 0x20
+	opLocalSet      = 0x21
+	opLocalTee      = 0x22
+	opGlobalGet     = 0x23
+	opGlobalSet     = 0x24
+	opTableGet      = 0x25
+	opTableSet      = 0x26
+	opI32Load       = 0x28
+	opI64Store32    = 0x3e
+	opMemorySize    = 0x3f
+	opMemoryGrow    = 0x40
+	opI32Const      = 0x41
+	opI64Const      = 0x42
+	opF32Const      = 0x43
+	opF64Const      = 0x44
+	opI32Eqz        = 0x45
+	opI32GtU        = 0x4b
+	opI64LtS        = 0x53
+	opI64GtU        = 0x56
+	opI32Add        = 0x6a
+	opI32Sub        = 0x6b
+	opI32ShrU       = 0x76
+	opI64Add        = 0x7c
+	opI64Sub        = 0x7d
+	opI64Shl        = 0x86
+	opI64ExtendI32U = 0xad
+	opI64Extend32S  = 0xc4
+	opRefNull       = 0xd0
+	opRefIsNull     = 0xd1
+	opRefFunc       = 0xd2
+	opMisc          = 0xfc
+	opVector        = 0xfd
+)
+
+// Operations that follow opMisc. Those before miscMemoryInit are conversions.
+const (
+	miscMemoryInit = iota + 8
+	miscDataDrop
+	miscMemoryCopy
+	miscMemoryFill
+	miscTableInit
+	miscElemDrop
+	miscTableCopy
+	miscTableGrow
+	miscTableSize
+	miscTableFill
+)
+
+type instruction struct {
+	op     byte
+	arg    uint32   // the index or label, the value of an i32.const, or the operation after a prefix
+	rest   []byte   // immediates that are copied as they are
+	labels []uint32 // of a br_table, the default last
+}
+
+// hasIndex reports whether arg is written as an unsigned integer after the opcode.
+func hasIndex(op byte) bool {
+	return op == opBr || op == opBrIf || op == opCall || opLocalGet <= op && op <= opTableSet ||
+		op == opRefFunc || op == opMisc || op == opVector
+}
+
+func (in *instruction) opens() bool { return opBlock <= in.op && in.op <= opIf }
+
+func (in *instruction) appendTo(out []byte) []byte {
+	out = append(out, in.op)
+	switch {
+	case hasIndex(in.op):
+		out = appendU32(out, in.arg)
+	case in.op == opI32Const:
+		out = appendSigned(out, int64(int32(in.arg)))
+	case in.op == opBrTable:
+		out = appendU32(out, uint32(len(in.labels)-1))
+		for _, label := range in.labels {
+			out = appendU32(out, label)
+		}
+	}
+	return append(out, in.rest...)
+}
+
+// decode reads one instruction that lies inside depth labels, and renumbers the function it names.
+// It refuses all that it does not know: an instruction misread here could hide another from the meter.
+func (m *rewriter) decode(r *reader, depth uint32) instruction {
+	in := instruction{op: r.byte()}
+	switch in.op {
+	case opBr, opBrIf:
+		in.arg = r.index("label", depth)
+	case opBrTable:
+		in.labels = make([]uint32, r.count()+1)
+		for i := range in.labels {
+			in.labels[i] = r.index("label", depth)
+		}
+	case opCall, opRefFunc:
+		in.arg = m.funcIndex(r)
+	case opGlobalGet, opGlobalSet:
+		in.arg = r.index("global", m.globals)
+	case opLocalGet, opLocalSet, opLocalTee, opTableGet, opTableSet, opMisc, opVector:
+		in.arg = r.u32()
+	case opI32Const:
+		in.arg = uint32(r.signed(binary.MaxVarintLen32))
+	}
+	mark := r.data
+	skipImmediates(r, in.op, in.arg)
+	in.rest = r.since(mark)
+	return in
+}
+
+func skipImmediates(r *reader, op byte, arg uint32) {
+	switch op {
+	case opBlock, opLoop, opIf:
+		skipBlockType(r)
+	case opCallIndirect:
+		r.u32()
+		r.u32()
+	case opSelectTyped:
+		expect(r, 1)
+		r.valueType()
+	case opMemorySize, opMemoryGrow:
+		expect(r, 0)
+	case opI64Const:
+		r.signed(binary.MaxVarintLen64)
+	case opF32Const:
+		r.take(4)
+	case opF64Const:
+		r.take(8)
+	case opRefNull:
+		r.valueType()
+	case opMisc:
+		skipMisc(r, arg)
+	case opVector:
+		skipVector(r, arg)
+	case opUnreachable, opNop, opElse, opEnd, opReturn, opDrop, opSelect, opRefIsNull, opBrTable, opI32Const:
+	default:
+		if opI32Load <= op && op <= opI64Store32 {
+			skipAddress(r)
+		} else if !hasIndex(op) && (op < opI32Eqz || op > opI64Extend32S) {
+			r.failf("instruction %#x is not part of WebAssembly 2.0", op)
+		}
+	}
+}
+
+func skipBlockType(r *reader) {
+	if r.more() && (r.data[0] == typeEmpty || isValueType(r.data[0])) {
+		r.byte()
+	} else if r.signed(binary.MaxVarintLen32) < 0 {
+		r.failf("a block's type is not part of WebAssembly 2.0")
+	}
+}
+
+func skipAddress(r *reader) {
+	r.index("alignment", 64) // The next bit would announce a second memory.
+	r.u32()
+}
+
+func expect(r *reader, want byte) {
+	if got := r.byte(); got != want {
+		r.failf("byte %#x where WebAssembly 2.0 has %#x", got, want)
+	}
+}
+
+func skipMisc(r *reader, op uint32) {
+	switch op {
+	case miscMemoryInit:
+		r.u32()
+		expect(r, 0)
+	case miscMemoryCopy:
+		expect(r, 0)
+		expect(r, 0)
+	case miscMemoryFill:
+		expect(r, 0)
+	case miscTableInit, miscTableCopy:
+		r.u32()
+		r.u32()
+	case miscDataDrop, miscElemDrop, miscTableGrow, miscTableSize, miscTableFill:
+		r.u32()
+	default:
+		if op > miscTableFill {
+			r.failf("instruction 0xfc %d is not part of WebAssembly 2.0", op)
+		}
+	}
+}
+
+func skipVector(r *reader, op uint32) {
+	switch {
+	case op <= 11, op == 92, op == 93: // loads and stores
+		skipAddress(r)
+	case op <= 13: // v128.const and i8x16.shuffle
+		r.take(16)
+	case 21 <= op && op <= 34: // a lane extracted or replaced
+		r.byte()
+	case 84 <= op && op <= 91: // a lane loaded or stored
+		skipAddress(r)
+		r.byte()
+	case op > 255:
+		r.failf("instruction 0xfd %d is not part of WebAssembly 2.0", op)
+	}
+}
