@@ -18,7 +18,18 @@ type Map struct {
 	Copies []int
 	// OneToOne promises exactly one output row for each input row.
 	OneToOne bool
+	Changes  MapChanges
 }
+
+// MapChanges says where the changes of a Map's rows come from.
+type MapChanges uint8
+
+// The origins of a change.
+const (
+	InheritChanges MapChanges = iota
+	ReadChanges               // the function takes each change as data, and emits inserts
+	SetChanges                // the function gives each row its change
+)
 
 // Schema implements Op.
 func (m *Map) Schema(record.Schema) record.Schema { return m.Output }
