@@ -40,6 +40,8 @@ type Env struct {
 	Durable bool
 	// Stateful says that the job has keyed state, and Fresh that the user asked to start over.
 	Stateful, Fresh bool
+	// RolledBack says that a sink is to add to what earlier runs wrote; see ErrAhead.
+	RolledBack bool
 	// Check says that the job will not run: verify addresses, names and rights, and change nothing.
 	Check bool
 	// Workers is the job's parallelism.

@@ -71,3 +71,7 @@ const (
 
 // ErrReaderGone is the error of a sink whose reader has closed the pipe. The job then ends quietly.
 var ErrReaderGone = errors.New("the reader closed the pipe")
+
+// ErrAhead is wrapped by Open's error when the sink holds epochs that come after the checkpoint's. If the user is
+// rolling back to a saved copy, the host then opens the sink as a fresh run's, with no state and Env.RolledBack set.
+var ErrAhead = errors.New("the sink is ahead of the checkpoint")
