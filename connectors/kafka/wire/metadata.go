@@ -1,0 +1,101 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/metadata"
+
+	"github.com/weirstream/weir/connectors/retry"
+)
+
+// Partition names one partition of a topic.
+type Partition struct {
+	Topic string
+	Index int32
+}
+
+func (p Partition) String() string { return p.Topic + "-" + strconv.Itoa(int(p.Index)) }
+
+// Compare orders partitions by topic, then index.
+func (p Partition) Compare(other Partition) int {
+	return cmp.Or(cmp.Compare(p.Topic, other.Topic), cmp.Compare(p.Index, other.Index))
+}
+
+// Topic is what the cluster says of a topic.
+type Topic struct {
+	Name       string
+	Partitions int32
+	Internal   bool
+	// Err is set if the topic is missing or forbidden.
+	Err error
+}
+
+// Topics describes the named topics, or all if names is nil, and notes their
+// leaders. With create, a broker that is set to do so creates missing topics.
+func (c *Client) Topics(ctx context.Context, names []string, create bool) ([]Topic, error) {
+	response, err := CallAny[*metadata.Response](ctx, c, &metadata.Request{TopicNames: names, AllowAutoTopicCreation: create})
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.brokers = map[int32]string{}
+	for _, broker := range response.Brokers {
+		c.brokers[broker.NodeID] = joinAddress(broker.Host, broker.Port)
+	}
+	topics := make([]Topic, len(response.Topics))
+	for i, topic := range response.Topics {
+		topics[i] = Topic{Name: topic.Name, Partitions: int32(len(topic.Partitions)), Internal: topic.IsInternal}
+		if err := Check(topic.ErrorCode); err != nil {
+			topics[i].Err = fmt.Errorf("topic %q: %w", topic.Name, err)
+		}
+		for _, described := range topic.Partitions {
+			partition := Partition{topic.Name, described.PartitionIndex}
+			delete(c.leaders, partition)
+			if address, alive := c.brokers[described.LeaderID]; alive {
+				c.leaders[partition] = address
+			}
+		}
+	}
+	return topics, nil
+}
+
+// Leader returns the address of the broker that leads a partition.
+func (c *Client) Leader(ctx context.Context, partition Partition) (string, error) {
+	if address := c.knownLeader(partition); address != "" {
+		return address, nil
+	}
+	topics, err := c.Topics(ctx, []string{partition.Topic}, false)
+	if err != nil {
+		return "", err
+	}
+	if address := c.knownLeader(partition); address != "" {
+		return address, nil
+	}
+	if len(topics) == 1 && topics[0].Err != nil {
+		return "", topics[0].Err
+	}
+	return "", retry.Transient(fmt.Errorf("partition %v: %w", partition, codeError{kafka.LeaderNotAvailable}))
+}
+
+func (c *Client) knownLeader(partition Partition) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.leaders[partition]
+}
+
+// checkLeader is Check for a code from a partition's leader, which may be the leader no more.
+func (c *Client) checkLeader(partition Partition, code int16) error {
+	err := Check(code)
+	if err == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.leaders, partition)
+	return fmt.Errorf("partition %v: %w", partition, err)
+}

@@ -1,0 +1,165 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/listoffsets"
+	"github.com/segmentio/kafka-go/protocol/offsetcommit"
+)
+
+// Times that ListOffsets takes for the two ends of a partition.
+const (
+	Latest   int64 = -1
+	Earliest int64 = -2
+)
+
+// ListOffsets returns each partition's first offset at or after a time in epoch milliseconds, or -1 if it has none.
+func (c *Client) ListOffsets(ctx context.Context, partitions []Partition, time int64, isolation Isolation) (map[Partition]int64, error) {
+	byLeader := map[string][]Partition{}
+	for _, partition := range partitions {
+		leader, err := c.Leader(ctx, partition)
+		if err != nil {
+			return nil, err
+		}
+		byLeader[leader] = append(byLeader[leader], partition)
+	}
+	offsets := map[Partition]int64{}
+	for leader, led := range byLeader {
+		request := &listoffsets.Request{ReplicaID: -1, IsolationLevel: int8(isolation)}
+		for name, indexes := range byTopic(led) {
+			topic := listoffsets.RequestTopic{Topic: name}
+			for _, index := range indexes {
+				topic.Partitions = append(topic.Partitions, listoffsets.RequestPartition{Partition: index, CurrentLeaderEpoch: -1, Timestamp: time})
+			}
+			request.Topics = append(request.Topics, topic)
+		}
+		response, err := Call[*listoffsets.Response](ctx, c, leader, request)
+		if err != nil {
+			return nil, err
+		}
+		for _, topic := range response.Topics {
+			for _, answer := range topic.Partitions {
+				partition := Partition{topic.Topic, answer.Partition}
+				if err := c.checkLeader(partition, answer.ErrorCode); err != nil {
+					return nil, err
+				}
+				offsets[partition] = answer.Offset
+			}
+		}
+	}
+	if len(offsets) != len(partitions) {
+		return nil, fmt.Errorf("the brokers gave offsets for %d of %d partitions", len(offsets), len(partitions))
+	}
+	return offsets, nil
+}
+
+func byTopic(partitions []Partition) map[string][]int32 {
+	topics := map[string][]int32{}
+	for _, partition := range partitions {
+		topics[partition.Topic] = append(topics[partition.Topic], partition.Index)
+	}
+	return topics
+}
+
+// Committed is a consumer group's place in a partition, with a note of the committer's.
+type Committed struct {
+	Offset int64
+	Note   string
+}
+
+// Commit stores offsets for a group that has no members.
+func (c *Client) Commit(ctx context.Context, group string, cursors []Cursor, note string) error {
+	request := &offsetcommit.Request{GroupID: group, GenerationID: -1, RetentionTimeMs: -1}
+	for i, cursor := range cursors {
+		if i == 0 || cursors[i-1].Partition.Topic != cursor.Partition.Topic {
+			request.Topics = append(request.Topics, offsetcommit.RequestTopic{Name: cursor.Partition.Topic})
+		}
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions = append(topic.Partitions, offsetcommit.RequestPartition{
+			PartitionIndex: cursor.Partition.Index, CommittedOffset: cursor.Offset, CommittedLeaderEpoch: -1, CommittedMetadata: note,
+		})
+	}
+	_, err := CallCoordinator(ctx, c, Coordinator{Key: group}, request, func(response *offsetcommit.Response) (codes []int16) {
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				codes = append(codes, partition.ErrorCode)
+			}
+		}
+		return codes
+	})
+	return err
+}
+
+// Committed returns a group's offsets in those of the partitions that have one.
+// While a transaction that commits one is being completed, the error is transient.
+func (c *Client) Committed(ctx context.Context, group string, partitions []Partition) (map[Partition]Committed, error) {
+	request := &offsetFetchRequest{GroupID: group, RequireStable: true}
+	for name, indexes := range byTopic(partitions) {
+		request.Topics = append(request.Topics, offsetFetchTopic{Name: name, Partitions: indexes})
+	}
+	offsets := map[Partition]Committed{}
+	_, err := CallCoordinator(ctx, c, Coordinator{Key: group}, request, func(response *offsetFetchResponse) []int16 {
+		codes := []int16{response.ErrorCode}
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				if codes = append(codes, partition.ErrorCode); partition.Offset >= 0 {
+					offsets[Partition{topic.Name, partition.Index}] = Committed{partition.Offset, partition.Metadata}
+				}
+			}
+		}
+		return codes
+	})
+	return offsets, err
+}
+
+// kafka-go stops at version 5, and RequireStable came with 7.
+func init() { protocol.Register(&offsetFetchRequest{}, &offsetFetchResponse{}) }
+
+type offsetFetchRequest struct {
+	_             struct{}           `kafka:"min=v6,max=v7,tag"`
+	GroupID       string             `kafka:"min=v5,max=v7"`
+	Topics        []offsetFetchTopic `kafka:"min=v5,max=v7"`
+	RequireStable bool               `kafka:"min=v7,max=v7"`
+}
+
+type offsetFetchTopic struct {
+	Name       string  `kafka:"min=v5,max=v7"`
+	Partitions []int32 `kafka:"min=v5,max=v7"`
+}
+
+type offsetFetchResponse struct {
+	_              struct{} `kafka:"min=v6,max=v7,tag"`
+	ThrottleTimeMs int32    `kafka:"min=v5,max=v7"`
+	Topics         []struct {
+		Name       string `kafka:"min=v5,max=v7"`
+		Partitions []struct {
+			Index       int32  `kafka:"min=v5,max=v7"`
+			Offset      int64  `kafka:"min=v5,max=v7"`
+			LeaderEpoch int32  `kafka:"min=v5,max=v7"`
+			Metadata    string `kafka:"min=v5,max=v7,nullable"`
+			ErrorCode   int16  `kafka:"min=v5,max=v7"`
+		} `kafka:"min=v5,max=v7"`
+	} `kafka:"min=v5,max=v7"`
+	ErrorCode int16 `kafka:"min=v5,max=v7"`
+}
+
+func (*offsetFetchRequest) ApiKey() protocol.ApiKey  { return protocol.OffsetFetch } //nolint:revive,staticcheck // kafka-go's name.
+func (*offsetFetchResponse) ApiKey() protocol.ApiKey { return protocol.OffsetFetch } //nolint:revive,staticcheck // kafka-go's name.
+
+// WaitsForStableOffsets reports whether a group's coordinator, from Kafka 2.5
+// on, makes Committed wait for transactions that are being completed.
+func (c *Client) WaitsForStableOffsets(ctx context.Context, group string) (bool, error) {
+	address, err := c.coordinator(ctx, Coordinator{Key: group})
+	if err != nil {
+		return false, err
+	}
+	connection, err := c.borrow(ctx, address)
+	if err != nil {
+		c.forgetBroker(address)
+		return false, err
+	}
+	defer c.giveBack(ctx, address, connection)
+	return connection.versions[protocol.OffsetFetch] >= 7, nil
+}
