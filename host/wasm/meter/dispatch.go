@@ -21,7 +21,7 @@ func threadJumps(code []instruction) {
 	depth := 0
 	for i := range code {
 		switch in := &code[i]; {
-		case in.opens():
+		case in.nests() > 0:
 			if depth++; in.op == opLoop && d.open == 0 {
 				d = matchDispatcher(code[i:], depth)
 			}
@@ -29,8 +29,8 @@ func threadJumps(code []instruction) {
 			depth--
 			d.open = max(0, min(d.open, depth-d.depth))
 		case in.op == opBr && d.open > 0 && depth-int(in.arg) == d.depth:
-			if block, ok := d.target(code[i-2], code[i-1]); ok {
-				in.arg -= uint32(block)
+			if target, ok := d.jump(code[:i]); ok && d.blocks-target <= d.open {
+				in.arg -= uint32(d.blocks - target)
 			}
 		}
 	}
@@ -47,11 +47,17 @@ func matchDispatcher(code []instruction, depth int) dispatcher {
 	return dispatcher{local: code[n].arg, labels: code[n+1].labels, blocks: n - 1, open: n - 1, depth: depth}
 }
 
-// target returns how far inside the loop the open block lies to which a jump leads.
-func (d *dispatcher) target(value, set instruction) (int, bool) {
-	if value.op != opI32Const || set.op != opLocalSet || set.arg != d.local {
+// segmentAt returns the segment to which a value of $pc leads. Segment n follows the nth end, from 0.
+func (d *dispatcher) segmentAt(pc uint32) (int, bool) {
+	label := int(d.labels[min(pc, uint32(len(d.labels)-1))])
+	return label, label < d.blocks
+}
+
+// jump returns the segment that a branch to the loop reaches, given the code before the branch.
+func (d *dispatcher) jump(before []instruction) (int, bool) {
+	n := len(before)
+	if n < 2 || before[n-2].op != opI32Const || before[n-1].op != opLocalSet || before[n-1].arg != d.local {
 		return 0, false
 	}
-	block := d.blocks - int(d.labels[min(value.arg, uint32(len(d.labels)-1))])
-	return block, 0 < block && block <= d.open
+	return d.segmentAt(before[n-2].arg)
 }

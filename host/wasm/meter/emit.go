@@ -1,7 +1,5 @@
 package meter
 
-import "math/bits"
-
 // chunkBytes is the most that a memory.fill or memory.copy moves between two payments.
 const chunkBytes = 1 << 16
 
@@ -50,35 +48,41 @@ func appendOp(out []byte, op byte, index uint32) []byte { return appendU32(appen
 
 func appendI32(out []byte, v int64) []byte { return appendSigned(append(out, opI32Const), v) }
 
+// appendCheck settles with the host if the countdown is overdrawn.
+func (m *rewriter) appendCheck(out []byte) []byte {
+	out = append(m.appendOverdrawn(out), opIf, typeEmpty)
+	return append(appendOp(out, opCall, m.helperIndex(settleHelper)), opEnd)
+}
+
+// appendLoopCheck is appendCheck for the head of a loop without parameters. It starts the loop
+// again rather than rejoin the hot path, where wazero would then reload what the call spilled.
+// That halves the cost of metering a tight loop.
+func (m *rewriter) appendLoopCheck(out []byte) []byte {
+	out = append(m.appendOverdrawn(out), opIf, typeEmpty)
+	return append(appendOp(out, opCall, m.helperIndex(settleHelper)), opBr, 1, opEnd)
+}
+
 // appendPay writes a payment of a fixed price, and returns the price's position for setPrice.
 func (m *rewriter) appendPay(out []byte, ticks uint32) (_ []byte, priceAt int) {
 	out = append(appendOp(out, opGlobalGet, m.globals), opI64Const)
 	priceAt = len(out)
 	out = append(out, 0, 0, 0)
 	setPrice(out[priceAt:], ticks)
-	return m.appendSubtract(out), priceAt
+	return appendOp(append(out, opI64Sub), opGlobalSet, m.globals), priceAt
 }
 
-// setPrice writes a price below 1<<20 as a signed integer of three bytes. Nothing is free.
+// setPrice writes a price below 1<<20 as a signed integer of three bytes.
 func setPrice(at []byte, ticks uint32) {
-	ticks = max(ticks, 1)
 	at[0], at[1], at[2] = byte(ticks)|0x80, byte(ticks>>7)|0x80, byte(ticks>>14)
 }
 
-// appendPayLength writes a payment for the length on top of the stack, which stays there.
-func (m *rewriter) appendPayLength(out []byte, scratch, perTick uint32) []byte {
-	out = appendOp(out, opLocalTee, scratch)
-	out = appendOp(out, opGlobalGet, m.globals)
-	out = appendOp(out, opLocalGet, scratch)
-	out = append(appendI32(out, int64(bits.TrailingZeros32(perTick))), opI32ShrU, opI64ExtendI32U)
-	return m.appendSubtract(out)
-}
-
-// appendSubtract ends a payment, with the countdown and the price on the stack.
-func (m *rewriter) appendSubtract(out []byte) []byte {
-	out = appendOp(append(out, opI64Sub), opGlobalSet, m.globals)
-	out = append(m.appendOverdrawn(out), opIf, typeEmpty)
-	return append(appendOp(out, opCall, m.helperIndex(settleHelper)), opEnd)
+// appendPayLength writes a payment of the length on top of the stack, which stays there.
+// A length above the limit pays the limit: such an operation fails without doing the work.
+func (m *rewriter) appendPayLength(out []byte, scratch uint32, limit int64) []byte {
+	out = appendOp(appendOp(out, opLocalTee, scratch), opGlobalGet, m.globals)
+	out = appendOp(appendI32(out, limit), opLocalGet, scratch)
+	out = append(appendI32(appendOp(out, opLocalGet, scratch), limit), opI32GtU, opSelect)
+	return appendOp(append(out, opI64ExtendI32U, opI64Sub), opGlobalSet, m.globals)
 }
 
 func (m *rewriter) appendOverdrawn(out []byte) []byte {
@@ -142,7 +146,7 @@ func (m *rewriter) chunkedBody(step []byte, addresses ...byte) []byte {
 		out = append(out, opLocalGet, address, opI64ExtendI32U, opLocalGet, localLength, opI64ExtendI32U, opI64Add)
 		out = append(out, opMemorySize, 0, opI64ExtendI32U, opI64Const, pageBits, opI64Shl, opI64GtU, opBrIf, 0)
 	}
-	out, _ = m.appendPay(append(out, opLoop, typeEmpty), chunkBytes/bytesPerTick)
+	out, _ = m.appendPay(m.appendLoopCheck(append(out, opLoop, typeEmpty)), chunkBytes)
 	out = appendStep(append(out, step...), localLength, opI32Sub)
 	out = append(appendI32(append(out, opLocalGet, localLength), chunkBytes), opI32GtU, opBrIf, 0, opEnd, opEnd)
 	return append(out, opLocalGet, localTarget, opLocalGet, localSource, opLocalGet, localLength, opEnd)

@@ -10,10 +10,13 @@ import "math"
 //
 // What it owes on return is covered by the caller's callTicks, so short leaves run untouched.
 const (
-	maxOwed      = 512
-	callTicks    = 32
-	bytesPerTick = 8
+	maxOwed   = 512
+	callTicks = 32
+	loopTicks = 8
 )
+
+// maxFunctionBytes is the limit that browsers set, so compilers stay below it.
+const maxFunctionBytes = 7_654_321
 
 // debt is what holds on all paths to a point. The zero value stands for no path at all.
 type debt struct {
@@ -46,10 +49,14 @@ type function struct {
 
 // rewrite returns the metered body, which is valid until the next call.
 func (f *function) rewrite(r *reader, signature uint32) []byte {
+	if len(r.data) > maxFunctionBytes {
+		r.failf("its code takes %d bytes; the limit is %d", len(r.data), maxFunctionBytes)
+	}
 	f.copyLocals(r, f.params[signature])
 	if f.decodeBody(r); r.err != nil {
 		return nil
 	}
+	f.code = addTwin(f.code)
 	threadJumps(f.code)
 	f.frames = append(f.frames[:0], frame{op: opBlock})
 	f.owed = debt{neverPaid: true}
@@ -78,13 +85,9 @@ func (f *function) copyLocals(r *reader, params uint32) {
 
 func (f *function) decodeBody(r *reader) {
 	f.code = f.code[:0]
-	for depth := uint32(1); depth > 0 && r.err == nil; {
-		in := f.decode(r, depth)
-		if in.opens() {
-			depth++
-		} else if in.op == opEnd {
-			depth--
-		}
+	for depth := 1; depth > 0 && r.err == nil; {
+		in := f.decode(r, uint32(depth))
+		depth += in.nests()
 		f.code = append(f.code, in)
 	}
 	r.finish()
@@ -111,28 +114,40 @@ func (f *function) charge(i int) {
 
 // chargeBulk charges by the length operand, which is on top of the stack.
 func (f *function) chargeBulk(i int) {
+	var limit int64
 	switch op := f.code[i].arg; op {
-	case miscMemoryCopy, miscMemoryFill, miscMemoryInit:
+	case miscMemoryCopy, miscMemoryFill:
 		if i > 0 && f.code[i-1].op == opI32Const && f.code[i-1].arg <= chunkBytes {
-			f.owed.ticks += f.code[i-1].arg / bytesPerTick
+			f.owed.ticks += f.code[i-1].arg
 			return
 		}
-		if op != miscMemoryInit { // Its length is bounded by the size of the module.
-			f.out = f.appendChunking(f.out, op, f.scratch)
-		}
-		f.out = f.appendPayLength(f.out, f.scratch, bytesPerTick)
+		f.out, limit = f.appendChunking(f.out, op, f.scratch), chunkBytes
+	case miscMemoryInit:
+		limit = int64(len(f.sections[sectionData]))
 	case miscTableCopy, miscTableFill, miscTableInit, miscTableGrow:
-		f.owed.ticks += callTicks
-		f.out = f.appendPayLength(f.out, f.scratch, 1)
+		limit = maxTableEntries
+	default:
+		return
 	}
+	f.out = f.appendCheck(f.appendPayLength(f.out, f.scratch, limit))
+	f.owed.ticks += callTicks
 }
 
-// pay writes a payment of the debt, and returns the position of its price.
-func (f *function) pay() int {
-	var priceAt int
-	f.out, priceAt = f.appendPay(f.out, f.owed.ticks)
+func (f *function) pay() {
+	f.out, _ = f.appendPay(f.appendCheck(f.out), f.owed.ticks)
 	f.owed = debt{}
-	return priceAt
+}
+
+func (f *function) openLoop(in *instruction) {
+	if in.rest[0] == typeEmpty {
+		f.out = f.appendLoopCheck(f.out)
+	} else {
+		f.out = f.appendCheck(f.out)
+	}
+	loop := frame{op: opLoop, label: f.owed}
+	f.out, loop.priceAt = f.appendPay(f.out, 0)
+	f.frames = append(f.frames, loop)
+	f.owed = debt{}
 }
 
 // follow carries the debt along the control flow of an instruction that has just been written.
@@ -143,8 +158,7 @@ func (f *function) follow(in *instruction) {
 	case opIf:
 		f.frames = append(f.frames, frame{op: opIf, skipped: f.owed})
 	case opLoop:
-		entry := f.owed
-		f.frames = append(f.frames, frame{op: opLoop, label: entry, priceAt: f.pay()})
+		f.openLoop(in)
 	case opElse:
 		top := f.frame(0)
 		top.label.merge(f.owed)
@@ -171,7 +185,7 @@ func (f *function) frame(label uint32) *frame { return &f.frames[len(f.frames)-1
 func (f *function) closeFrame() {
 	top := f.frame(0)
 	if top.op == opLoop {
-		setPrice(f.out[top.priceAt:], top.label.ticks)
+		setPrice(f.out[top.priceAt:], top.label.ticks+loopTicks)
 	} else {
 		f.owed.merge(top.label)
 		f.owed.merge(top.skipped)

@@ -40,7 +40,6 @@ const (
 	opI64GtU        = 0x56
 	opI32Add        = 0x6a
 	opI32Sub        = 0x6b
-	opI32ShrU       = 0x76
 	opI64Add        = 0x7c
 	opI64Sub        = 0x7d
 	opI64Shl        = 0x86
@@ -79,8 +78,6 @@ func hasIndex(op byte) bool {
 	return op == opBr || op == opBrIf || op == opCall || opLocalGet <= op && op <= opTableSet ||
 		op == opRefFunc || op == opMisc || op == opVector
 }
-
-func (in *instruction) opens() bool { return opBlock <= in.op && in.op <= opIf }
 
 func (in *instruction) appendTo(out []byte) []byte {
 	out = append(out, in.op)
@@ -214,4 +211,15 @@ func skipVector(r *reader, op uint32) {
 	case op > 255:
 		r.failf("instruction 0xfd %d is not part of WebAssembly 2.0", op)
 	}
+}
+
+// nests returns by how much the instruction changes the depth of labels.
+func (in *instruction) nests() int {
+	switch in.op {
+	case opBlock, opLoop, opIf:
+		return 1
+	case opEnd:
+		return -1
+	}
+	return 0
 }

@@ -5,10 +5,11 @@
 // countdown falls below zero. That call lets the Go runtime in, and either grants more
 // ticks or panics to end the guest's call.
 //
-// A tick is roughly one instruction, or eight bytes of a bulk memory operation. The count
-// depends on the module and its input alone. The work of a call is the countdown before it,
-// plus the ticks granted, minus the countdown after it. Time spent inside other imported
-// functions is not counted: the host must bound it.
+// A tick is roughly one instruction, or one byte of a bulk memory operation, rounded up:
+// code pays for the longest path that it may have taken. The count depends on the module and
+// its input alone. The work of a call is the countdown before it, plus the ticks granted, minus
+// the countdown after it, which may be negative. Time spent inside other imported functions is
+// not counted: the host must bound it.
 package meter
 
 import (
@@ -19,7 +20,7 @@ import (
 
 const (
 	// Version changes whenever Rewrite's output does. It is part of the compilation cache key.
-	Version = "1"
+	Version = "2"
 
 	// ImportModule and ImportName name the host function, () -> i32, that returns the ticks
 	// granted. It is called again until the countdown is no longer negative.
