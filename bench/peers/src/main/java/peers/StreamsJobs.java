@@ -1,0 +1,100 @@
+package peers;
+
+import java.time.Duration;
+import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.kafka.common.serialization.Serdes;
+import org.apache.kafka.streams.KafkaStreams;
+import org.apache.kafka.streams.KeyValue;
+import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse;
+import org.apache.kafka.streams.kstream.Consumed;
+import org.apache.kafka.streams.kstream.EmitStrategy;
+import org.apache.kafka.streams.kstream.Grouped;
+import org.apache.kafka.streams.kstream.KStream;
+import org.apache.kafka.streams.kstream.KTable;
+import org.apache.kafka.streams.kstream.Materialized;
+import org.apache.kafka.streams.kstream.Produced;
+import org.apache.kafka.streams.kstream.Suppressed;
+import org.apache.kafka.streams.kstream.TimeWindowedKStream;
+import org.apache.kafka.streams.kstream.TimeWindows;
+import org.apache.kafka.streams.kstream.Windowed;
+import peers.Json.Reading;
+import peers.Json.WindowSums;
+
+/** Kafka Streams jobs. The input is keyed by sensor, so the window sum needs no repartitioning. */
+final class StreamsJobs {
+  private StreamsJobs() {}
+
+  static String run(Job job) throws Exception {
+    LongAdder read = new LongAdder();
+    StreamsBuilder builder = new StreamsBuilder();
+    KStream<String, Reading> readings =
+        builder.stream(job.get("from"), jsonReadings()).peek((key, value) -> read.increment());
+    KStream<String, byte[]> results =
+        switch (job.get("job")) {
+          case "window" -> sensorSums(readings, job);
+          case "filter" -> readings.filter((id, r) -> r.isHigh()).mapValues(Reading::toJson);
+          default -> throw new IllegalArgumentException("no Streams job " + job.get("job"));
+        };
+    results.to(job.get("to"), Produced.with(Serdes.String(), Serdes.ByteArray()));
+
+    KafkaStreams streams = new KafkaStreams(builder.build(), options(job));
+    return Stopwatch.time(read::sum, job.records(), runUntilRead(streams, read, job.records()));
+  }
+
+  private static Consumed<String, Reading> jsonReadings() {
+    return Consumed.with(
+            Serdes.String(),
+            Serdes.<Reading>serdeFrom((t, r) -> r.toJson(), (t, json) -> Reading.parse(json)))
+        .withTimestampExtractor((record, partitionTime) -> ((Reading) record.value()).ts);
+  }
+
+  private static KStream<String, byte[]> sensorSums(KStream<String, Reading> readings, Job job) {
+    TimeWindowedKStream<String, Long> windows =
+        readings
+            .mapValues(reading -> reading.vc)
+            .groupByKey(Grouped.with(Serdes.String(), Serdes.Long()))
+            .windowedBy(TimeWindows.ofSizeAndGrace(Job.WINDOW, Job.DELAY));
+    KTable<Windowed<String>, Long> sums =
+        job.get("emit").equals("suppress")
+            ? windows
+                .reduce(Long::sum, Materialized.with(Serdes.String(), Serdes.Long()))
+                .suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded()))
+            : windows.emitStrategy(EmitStrategy.onWindowClose()).reduce(Long::sum);
+    ThreadLocal<WindowSums> json = ThreadLocal.withInitial(() -> new WindowSums("id", "vc"));
+    return sums.toStream()
+        .map((w, sum) -> KeyValue.pair(w.key(), json.get().toJson(w.key(), sum, w.window().start())));
+  }
+
+  private static Properties options(Job job) {
+    Properties options = new Properties();
+    options.put("application.id", job.get("to"));
+    options.put("bootstrap.servers", job.get("brokers"));
+    options.put("processing.guarantee", "exactly_once_v2");
+    options.putAll(job.engineOptions());
+    return options;
+  }
+
+  /** Streams has no end of input. Closing it commits all that it has read. */
+  private static CompletableFuture<Void> runUntilRead(
+      KafkaStreams streams, LongAdder read, long total) {
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    streams.setUncaughtExceptionHandler(
+        failure -> {
+          done.completeExceptionally(failure);
+          return StreamThreadExceptionResponse.SHUTDOWN_CLIENT;
+        });
+    streams.start();
+    return done.completeAsync(
+        () -> {
+          while (read.sum() < total) {
+            LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
+          }
+          streams.close();
+          return null;
+        });
+  }
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const weirPath = "bin/weir"
+
+func module(name string) string { return filepath.Join("bin", "udfs", name+".wasm") }
+
+// weir makes a command that writes its closing summary into the trial's folder.
+func (h *harness) weir(t trial, args ...string) (*process, error) {
+	for _, arg := range append([]string{weirPath}, args...) {
+		if arg == weirPath || strings.HasSuffix(arg, ".wasm") {
+			if _, err := os.Stat(arg); err != nil {
+				return nil, fmt.Errorf("%w; run make (and make rust for the Rust module) in the repository's root", err)
+			}
+		}
+	}
+	args = append(args, "--summary", t.path("summary.json"))
+	if h.profile {
+		profile := filepath.Join(h.dir, "profiles", t.name+".pprof")
+		if err := writeFile(profile, nil); err != nil {
+			return nil, err
+		}
+		args = append(args, "--cpu-profile", profile)
+	}
+	return h.command(weirPath, args...), nil
+}
+
+// runWeir measures the whole process, start-up included.
+func (h *harness) runWeir(t trial, args ...string) (sample, error) {
+	p, err := h.weir(t, args...)
+	if err != nil {
+		return sample{}, err
+	}
+	if err := p.start(); err != nil {
+		return sample{}, err
+	}
+	return finishWeir(p, t)
+}
+
+func finishWeir(p *process, t trial) (sample, error) {
+	s, err := p.wait()
+	if err != nil {
+		return s, err
+	}
+	data, err := os.ReadFile(t.path("summary.json"))
+	if err != nil {
+		return s, err
+	}
+	var summary map[string]any
+	if err := json.Unmarshal(data, &summary); err != nil {
+		return s, err
+	}
+	s.Records, s.Extra = float64(t.records), map[string]float64{}
+	for name, value := range summary {
+		if number, ok := value.(float64); ok {
+			s.Extra[name] = number
+		}
+	}
+	return s, nil
+}
+
+// cacheModule runs a module on no input, which leaves its machine code in weir's cache.
+func (h *harness) cacheModule(t trial, path string) error {
+	_, err := h.runWeir(t, "run", path, "--to", "blackhole")
+	return err
+}
+
+// windowedArgs is the job of the headline cases: one-minute windows in event time, file to file.
+func windowedArgs(t trial, name string) []string {
+	return []string{
+		"run", module(name), "--from", t.input, "--to", t.path("out.jsonl"),
+		"--time", "ts", "--max-delay", "1s", "--window", "tumble:1m",
+	}
+}
+
+// weirModule is a side that runs a module's windowed job, with more flags if any.
+func weirModule(sideName, name string, input dataset, flags ...string) side {
+	return side{name: sideName, input: input, measure: func(h *harness, t trial) (sample, error) {
+		if err := h.cacheModule(t, module(name)); err != nil {
+			return sample{}, err
+		}
+		s, err := h.runWeir(t, append(windowedArgs(t, name), flags...)...)
+		return withOutput(s, err, t.path("out.jsonl"))
+	}}
+}
+
+func withOutput(s sample, err error, path string) (sample, error) {
+	if err == nil {
+		s.Output, err = digestFiles(path)
+	}
+	return s, err
+}
