@@ -22,10 +22,12 @@ const (
 	// Version changes whenever Rewrite's output does. It is part of the compilation cache key.
 	Version = "2"
 
-	// ImportModule and ImportName name the host function, () -> i32, that returns the ticks
-	// granted. It is called again until the countdown is no longer negative.
+	// ImportModule is the module of the host function. A guest may not import from it.
 	ImportModule = "weir.meter"
-	ImportName   = "refill"
+
+	// ImportName names the host function, () -> i32, that returns the ticks granted.
+	// It is called again until the countdown is no longer negative.
+	ImportName = "refill"
 
 	// Countdown names the exported mutable i64 global that holds the ticks left. It starts at zero.
 	Countdown = "weir.meter.countdown"
@@ -33,7 +35,7 @@ const (
 	// FramePrefix starts the names of the functions that Rewrite adds, as stack traces show them.
 	FramePrefix = "weir.meter."
 
-	// Grant is a number of ticks that lasts about a millisecond at most, and makes refills free.
+	// Grant is a number of ticks that lasts 25 µs in typical code and milliseconds in the worst.
 	Grant = 1 << 20
 )
 
