@@ -1,0 +1,52 @@
+// Package abi is the contract between weir and a WebAssembly module: the manifest, the layouts of values and the
+// names of exports and imports. docs/abi.md describes it for any language.
+package abi
+
+// Version is the version of the contract.
+const Version = 1
+
+// The functions that a module exports.
+const (
+	ExportManifest = "weir_manifest"
+	ExportCursor   = "weir_cursor"
+	ExportReset    = "weir_reset"
+	ExportAlloc    = "weir_alloc"
+	ExportMap      = "weir_map"
+	ExportFold     = "weir_fold"
+	ExportProcess  = "weir_process"
+)
+
+// The functions that a module may import from ImportModule.
+const (
+	ImportModule = "weir"
+
+	ImportFail        = "fail"
+	ImportLog         = "log"
+	ImportParam       = "param"
+	ImportMemoryLimit = "memory_limit"
+	ImportNext        = "next"
+	ImportTimer       = "timer"
+	ImportListAppend  = "list_append"
+	ImportListRead    = "list_read"
+	ImportListClear   = "list_clear"
+)
+
+// Event is what ImportNext writes: one call of a process function. Times are epoch milliseconds.
+type Event struct {
+	Slot uint32
+	// Row is an index into the rows, or EventTimer or ClockTimer.
+	Row                  int32
+	Time, Watermark, Now int64
+}
+
+// The values of Event.Row for a timer, in event time and in processing time.
+const (
+	EventTimer = -1
+	ClockTimer = -2
+)
+
+// The bits of a slot's flags in a process call.
+const (
+	Present = 1 << iota // the key has state
+	Written             // the module has set or cleared it in this call
+)
