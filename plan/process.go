@@ -17,6 +17,8 @@ type Process struct {
 	// TTL forgets a key's state and list, but not its timers, when it has not been written for so long: in event time
 	// if the step has it, else in processing time.
 	TTL time.Duration
+	// ReadsChanges says that the function sees each row's change, so that it can follow a changelog.
+	ReadsChanges bool
 	// New makes one worker's processor.
 	New func(*Worker) Processor
 }

@@ -84,7 +84,7 @@ func (s Set) String(name, fallback string) string {
 func (s Set) Required(name string) string {
 	v, ok := s.Lookup(name)
 	if !ok {
-		s.Failf(name, "is required%s", Suggest(s.prefix+name, s.unasked(), "; is %q a misspelling of it?"))
+		s.Failf(name, "is required%s", Suggest(s.prefix+name, s.Unasked(), "; is %q a misspelling of it?"))
 	}
 	return v
 }
@@ -184,14 +184,15 @@ func (s Set) Err() error { return s.err }
 
 // Done is Err, but an option that nobody has asked for is a fault too.
 func (s Set) Done() error {
-	if unknown := s.unasked(); s.err == nil && len(unknown) > 0 {
+	if unknown := s.Unasked(); s.err == nil && len(unknown) > 0 {
 		known := slices.Sorted(maps.Keys(s.asked))
 		return &Error{Name: unknown[0], Reason: "is unknown here" + Suggest(unknown[0], known, "; did you mean %q?")}
 	}
 	return s.err
 }
 
-func (s Set) unasked() []string {
+// Unasked returns the sorted names of the options that nobody has asked for.
+func (s Set) Unasked() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.values)), func(name string) bool { return s.asked[name] })
 }
 
