@@ -87,8 +87,15 @@ const temporarySuffix = ".writing"
 
 // temporary returns a hidden name beside a file, under which to write it.
 func temporary(file string) string {
-	folder, _ := path.Split(file)
-	return folder + "." + rand.Text()[:12] + temporarySuffix
+	folder, base := path.Split(file)
+	return folder + temporaryPrefix(base) + rand.Text()[:12] + temporarySuffix
+}
+
+func temporaryPrefix(base string) string { return "." + string(digest([]byte(base))[:12]) + "." }
+
+// AbandonedFor is [Abandoned] for the writes of one file.
+func AbandonedFor(name, file string) bool {
+	return Abandoned(name) && strings.HasPrefix(path.Base(name), temporaryPrefix(path.Base(file)))
 }
 
 // Abandoned reports whether a name is that of an unfinished Write. A folder's only writer may remove such files.
@@ -136,9 +143,7 @@ func digest(data []byte) Version {
 // at any point holds no lock, and its rename fails when it wakes.
 func (l Local) Swap(ctx context.Context, name string, old Version, data []byte) (Version, error) {
 	file := l.Path(name)
-	folder, base := path.Split(file)
-	prefix := "." + base + "."
-	staged, err := CreateFile(folder + prefix + rand.Text()[:12] + temporarySuffix)
+	staged, err := CreateFile(temporary(file))
 	if err != nil {
 		return "", err
 	}
@@ -156,7 +161,7 @@ func (l Local) Swap(ctx context.Context, name string, old Version, data []byte) 
 	if err := l.check(ctx, name, old); err != nil {
 		return "", err
 	}
-	if err := removeRivals(staged.Name(), prefix); err != nil {
+	if err := removeRivals(staged.Name(), file); err != nil {
 		return "", err
 	}
 	if err := l.check(ctx, name, old); err != nil {
@@ -176,11 +181,11 @@ func (l Local) check(ctx context.Context, name string, want Version) error {
 	return err
 }
 
-func removeRivals(staged, prefix string) error {
+func removeRivals(staged, file string) error {
 	folder, own := path.Split(staged)
 	entries, err := os.ReadDir(folder + ".")
 	for _, e := range entries {
-		if name := e.Name(); name != own && strings.HasPrefix(name, prefix) && Abandoned(name) {
+		if name := e.Name(); name != own && AbandonedFor(name, file) {
 			err = errors.Join(err, unlessMissing(os.Remove(folder+name)))
 		}
 	}

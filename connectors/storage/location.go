@@ -3,7 +3,6 @@ package storage
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"github.com/weirstream/weir/plan/options"
@@ -21,20 +20,28 @@ func New(location string, opts options.Set) (Store, error) {
 		authority, path, _ = strings.Cut(after, "/")
 		path = "/" + path
 	}
-	host, err := url.Parse("//" + authority)
-	if err != nil {
-		return nil, fmt.Errorf("the host in the %s URL is malformed", scheme)
+	if scheme != "" && (strings.Contains(authority, "@") || strings.HasPrefix(scheme, "s3") && strings.Contains(authority, ":")) {
+		return nil, fmt.Errorf("give the user or keys of the %s URL as options, so that they are not shown with the path", scheme)
 	}
-	_ = opts
 	switch strings.ToLower(scheme) {
 	case "", "file":
-		if host.Host != "" && host.Host != "localhost" {
-			return nil, fmt.Errorf("a file URL has three slashes before an absolute path, as in file:///%s%s", host.Host, path)
+		if authority != "" && authority != "localhost" {
+			return nil, fmt.Errorf("a file URL has three slashes before an absolute path, as in file:///%s%s", authority, path)
 		}
 		if path == "" {
 			return nil, errors.New("the path is empty")
 		}
+		// A table that is pointed at a local file keeps the options of its production path.
+		for _, name := range opts.Names() {
+			if strings.HasPrefix(name, "s3.") || strings.HasPrefix(name, "hdfs.") {
+				opts.Accept(name)
+			}
+		}
 		return Local(path), nil
+	case "s3", "s3a", "s3p":
+		return newS3(authority, strings.Trim(path, "/"), opts)
+	case "hdfs":
+		return newHDFS(authority, path, opts), nil
 	}
 	return nil, fmt.Errorf("weir has no file system called %q; it has file, hdfs and s3", scheme)
 }
