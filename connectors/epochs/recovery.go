@@ -2,11 +2,48 @@ package epochs
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/weirstream/weir/connectors"
 )
+
+// header stands before the spool in a checkpoint.
+type header struct {
+	Version uint8
+	// Epoch is that of the spooled rows. Marked is the epoch of the last marker known to be committed.
+	Epoch, Marked uint64
+	Size          int64
+}
+
+const stateVersion = 1
+
+// readHeader returns nil if there is no state, or only the empty state of a sink that wrote through.
+func readHeader(state io.Reader) (*header, error) {
+	if state == nil {
+		return nil, nil
+	}
+	var stored header
+	switch err := binary.Read(state, binary.BigEndian, &stored); {
+	case errors.Is(err, io.EOF):
+		return nil, nil
+	case err != nil || stored.Version != stateVersion:
+		return nil, errors.New("the checkpoint was written by another kind of sink; restore the sink's options, or start over with --fresh")
+	}
+	return &stored, nil
+}
+
+// CheckDrained is for the Open of a sink that writes through. It refuses a
+// checkpoint in which an exactly-once sink left rows, which would be lost.
+func CheckDrained(state io.Reader) error {
+	stored, err := readHeader(state)
+	if stored != nil && stored.Size > 0 {
+		return errors.New("the checkpoint holds rows that wait for an exactly-once commit; run the job as it was and stop it cleanly before you change its guarantee")
+	}
+	return err
+}
 
 // claim fences earlier writers, commits the checkpoint's rows if they are
 // missing, and leaves a marker in this process's name. From then on a missing
@@ -22,7 +59,7 @@ func (s *sink) claim(ctx context.Context, stored *header) error {
 			return true, err
 		}
 		if stored == nil {
-			if tx.Previous.Epoch > 0 && s.env.Durable && !s.env.Fresh && !s.env.RolledBack {
+			if tx.Previous.Epoch > 0 && tx.Previous.Run != s.env.Run && s.env.Durable && !s.env.Fresh && !s.env.RolledBack {
 				s.env.Log.Warn("this job has written here before, but has no checkpoint: what it reads again, it writes again", "sink", s.target.Info().Identity)
 			}
 			return false, nil

@@ -17,16 +17,6 @@ import (
 // markerRefresh is how often a quiet job rewrites its marker, which would otherwise expire in Kafka.
 const markerRefresh = time.Hour
 
-// header stands before the spool in a checkpoint.
-type header struct {
-	Version uint8
-	// Epoch is that of the spooled rows. Marked is the epoch of the last marker known to be committed.
-	Epoch, Marked uint64
-	Size          int64
-}
-
-const stateVersion = 1
-
 type sink struct {
 	target  Target
 	options Options
@@ -61,17 +51,14 @@ func (s *sink) Open(ctx context.Context, env connectors.Env, state io.Reader) er
 	if err := s.target.Open(ctx, env); err != nil || env.Check {
 		return err
 	}
-	if state == nil {
-		return s.claim(ctx, nil)
+	stored, err := readHeader(state)
+	if stored != nil {
+		err = s.prepared.readFrom(state, stored.Size)
 	}
-	var stored header
-	if err := binary.Read(state, binary.BigEndian, &stored); err != nil || stored.Version != stateVersion {
-		return errors.New("the checkpoint was not written by an exactly-once sink of this version; restore the sink's options, or start over with --fresh")
-	}
-	if err := s.prepared.readFrom(state, stored.Size); err != nil {
+	if err != nil {
 		return err
 	}
-	return s.claim(ctx, &stored)
+	return s.claim(ctx, stored)
 }
 
 func (s *sink) Encode(w *plan.Worker, b *record.Batch, fail plan.Fail) (any, error) {

@@ -66,23 +66,29 @@ func (c *Client) Topics(ctx context.Context, names []string, create bool) ([]Top
 
 // Leader returns the address of the broker that leads a partition.
 func (c *Client) Leader(ctx context.Context, partition Partition) (string, error) {
-	if address := c.knownLeader(partition); address != "" {
+	if address := c.KnownLeader(partition); address != "" {
 		return address, nil
 	}
 	topics, err := c.Topics(ctx, []string{partition.Topic}, false)
 	if err != nil {
 		return "", err
 	}
-	if address := c.knownLeader(partition); address != "" {
+	if address := c.KnownLeader(partition); address != "" {
 		return address, nil
 	}
 	if len(topics) == 1 && topics[0].Err != nil {
 		return "", topics[0].Err
 	}
-	return "", retry.Transient(fmt.Errorf("partition %v: %w", partition, codeError{kafka.LeaderNotAvailable}))
+	return "", NoLeader(partition)
 }
 
-func (c *Client) knownLeader(partition Partition) string {
+// NoLeader is the transient error of a partition that has no leader.
+func NoLeader(partition Partition) error {
+	return retry.Transient(fmt.Errorf("partition %v: %w", partition, codeError{kafka.LeaderNotAvailable}))
+}
+
+// KnownLeader is Leader without a request. It returns "" if Topics did not find one.
+func (c *Client) KnownLeader(partition Partition) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.leaders[partition]
