@@ -2,6 +2,7 @@
 package formats
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/weirstream/weir/plan"
@@ -11,6 +12,9 @@ import (
 
 // MaxRecordSize is the most bytes that one record may have.
 const MaxRecordSize = 64 << 20
+
+// ErrTooLarge is the cause for a record over MaxRecordSize.
+var ErrTooLarge = fmt.Errorf("the record is larger than the limit of %d MB; is a line end or a closing quote missing?", MaxRecordSize>>20)
 
 // Spec says what a format reads or writes.
 type Spec struct {
@@ -22,7 +26,12 @@ type Spec struct {
 	// Module and Zone are those of the [plan.Table].
 	Module bool
 	Zone   *time.Location
+	// Writing says that the format is for a sink, so that what can only be read is refused.
+	Writing bool
 }
+
+// schema returns the columns of the batches.
+func (s Spec) schema() record.Schema { return (&plan.Table{Columns: s.Columns}).Schema() }
 
 // Format is a format that is set up for some columns. It is safe for concurrent use; what it makes is not.
 type Format interface {

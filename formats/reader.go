@@ -1,0 +1,161 @@
+package formats
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/record"
+)
+
+// reading is what the formats that parse their records have in common.
+type reading struct {
+	zone          *time.Location
+	divert        bool // ignore-parse-errors
+	charsetOption string
+}
+
+func newReading(spec Spec) reading {
+	return reading{zone: spec.Zone, divert: spec.Options.Bool("ignore-parse-errors", false)}
+}
+
+// padding is how far past the end of a record a scanner may load words.
+const padding = 32
+
+// reader is the frame of a decoder: it goes through the records, and takes back the rows of one that fails.
+//
+// It works on a copy of the chunk, which costs about 2 ns for a short record. In return a scanner needs no test for
+// the end, as each record is followed by a zero byte and padding while it is read; and a string that had escapes can
+// be added behind the chunk, so that every string column is spans of the one buffer.
+type reader struct {
+	reading
+	text    []byte
+	batch   *record.Batch
+	strings []*record.Vector
+}
+
+func newReader(r reading, schema record.Schema) reader {
+	b := record.NewBatch(schema)
+	return reader{reading: r, batch: b, strings: stringVectors(nil, b.Columns)}
+}
+
+func stringVectors(found, vectors []*record.Vector) []*record.Vector {
+	for _, v := range vectors {
+		if v.Type.Kind.InData() {
+			found = append(found, v)
+		}
+		found = stringVectors(found, v.Children)
+	}
+	return found
+}
+
+// fatal is a fault of the input as a whole, which no dead letter can get past.
+type fatal struct{ error }
+
+// decode calls read for each record, which adds rows to the columns and counts them in the batch's Len.
+func (r *reader) decode(data []byte, records []record.Span, fail plan.Fail, read func(start, end int) error) (*record.Batch, error) {
+	first, last := extent(records)
+	r.text = append(append(r.text[:0], data[first:last]...), make([]byte, padding)...)
+	allValid := utf8.Valid(r.text)
+	b := r.batch
+	b.Reset()
+	for index, s := range records {
+		start := int(s.Start) - first
+		end := start + int(s.Len)
+		var err error
+		if !allValid || !isWholeText(r.text, start, end) {
+			err = checkText(r.text[start:end], r.charsetOption)
+		}
+		if err == nil {
+			behind := r.text[end]
+			r.text[end] = 0
+			err = read(start, end)
+			r.text[end] = behind
+		}
+		if err != nil {
+			if err = r.reject(index, err, fail); err != nil {
+				return nil, err
+			}
+		}
+		for len(b.Origins) < b.Len {
+			b.Origins = append(b.Origins, int32(index))
+		}
+	}
+	for _, v := range r.strings {
+		v.Data = r.text
+	}
+	return b, nil
+}
+
+func (r *reader) reject(index int, cause error, fail plan.Fail) error {
+	r.batch.Truncate(len(r.batch.Origins))
+	if f, ok := errors.AsType[fatal](cause); ok {
+		return f.error
+	}
+	if r.divert {
+		cause = plan.Divert{Cause: cause}
+	}
+	return fail(index, cause)
+}
+
+// appendScalar adds the value that a stretch of the text spells.
+func (r *reader) appendScalar(v *record.Vector, s record.Span) error {
+	switch v.Type.Kind {
+	case record.String:
+	case record.Bytes:
+		start := len(r.text)
+		text, err := base64.StdEncoding.AppendDecode(r.text, bytesOf(r.text, s))
+		if err != nil {
+			return fmt.Errorf("%s is not base64", record.Quote(bytesOf(r.text, s)))
+		}
+		r.text, s = text, span(start, len(text))
+	default:
+		return v.AppendParsed(bytesOf(r.text, s), r.zone)
+	}
+	v.Spans = append(v.Spans, s)
+	return nil
+}
+
+// appendNull adds a NULL where the type allows one. Was says what the input had instead of a value.
+func appendNull(v *record.Vector, was string) error {
+	if !v.Type.Nullable {
+		return fmt.Errorf("the value is %s, and this field must have one", was)
+	}
+	v.AppendNull()
+	return nil
+}
+
+// largestOf returns the largest value of an integer kind, and -1 for any other kind.
+func largestOf(k record.Kind) int64 {
+	if !k.IsInteger() {
+		return -1
+	}
+	return math.MaxInt64 >> (64 - 8<<(k-record.Int8))
+}
+
+// fieldError is a fault in a value, with the way to it from the top of the record.
+type fieldError struct {
+	path  string
+	cause error
+}
+
+func (e *fieldError) Error() string { return fmt.Sprintf("field %q: %v", e.path, e.cause) }
+func (e *fieldError) Unwrap() error { return e.cause }
+
+// inField puts a field's name, or an element's position in brackets, at the start of an error's path.
+func inField(step string, err error) error {
+	inner, ok := errors.AsType[*fieldError](err)
+	switch {
+	case !ok:
+		return &fieldError{step, err}
+	case inner.path != "" && inner.path[0] == '[':
+		return &fieldError{step + inner.path, inner.cause}
+	}
+	return &fieldError{step + "." + inner.path, inner.cause}
+}
+
+func inElement(index int, err error) error { return inField(fmt.Sprintf("[%d]", index), err) }
