@@ -185,11 +185,13 @@ func (s Set) Err() error { return s.err }
 // Done is Err, but an option that nobody has asked for is a fault too.
 func (s Set) Done() error {
 	if unknown := s.Unasked(); s.err == nil && len(unknown) > 0 {
-		known := slices.Sorted(maps.Keys(s.asked))
-		return &Error{Name: unknown[0], Reason: "is unknown here" + Suggest(unknown[0], known, "; did you mean %q?")}
+		return &Error{Name: unknown[0], Reason: "is unknown here" + Suggest(unknown[0], s.Asked(), "; did you mean %q?")}
 	}
 	return s.err
 }
+
+// Asked returns the sorted names that have been asked for, whether they are set or not.
+func (s Set) Asked() []string { return slices.Sorted(maps.Keys(s.asked)) }
 
 // Unasked returns the sorted names of the options that nobody has asked for.
 func (s Set) Unasked() []string {
