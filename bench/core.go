@@ -75,12 +75,12 @@ func twoCores(name string, input dataset) benchCase {
 				if err := h.cacheModule(t, module(name)); err != nil {
 					return sample{}, err
 				}
-				p, err := h.weir(t, append(windowedArgs(t, name), "--parallelism", fmt.Sprint(cores))...)
+				args := append(windowedArgs(t, name), "--parallelism", fmt.Sprint(cores))
+				p, err := h.startWeir(t, args, func(p *process) error {
+					p.Env = append(p.Environ(), fmt.Sprint("GOMAXPROCS=", cores))
+					return nil
+				})
 				if err != nil {
-					return sample{}, err
-				}
-				p.Env = append(p.Environ(), fmt.Sprint("GOMAXPROCS=", cores))
-				if err := p.start(); err != nil {
 					return sample{}, err
 				}
 				s, err := finishWeir(p, t)
@@ -99,16 +99,13 @@ func firstResult(h *harness, t trial) (sample, error) {
 	if err := h.cacheModule(t, module("wordcount")); err != nil {
 		return sample{}, err
 	}
-	p, err := h.weir(t, "run", module("wordcount"), "--window", "tumble:5s")
+	var stdout io.Reader
+	p, err := h.startWeir(t, []string{"run", module("wordcount"), "--window", "tumble:5s"}, func(p *process) (err error) {
+		p.Stdin = strings.NewReader("weir\n")
+		stdout, err = p.StdoutPipe()
+		return err
+	})
 	if err != nil {
-		return sample{}, err
-	}
-	p.Stdin = strings.NewReader("weir\n")
-	stdout, err := p.StdoutPipe()
-	if err != nil {
-		return sample{}, err
-	}
-	if err := p.start(); err != nil {
 		return sample{}, err
 	}
 	first, _ := bufio.NewReader(stdout).ReadString('\n')

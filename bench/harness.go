@@ -22,7 +22,8 @@ type benchCase struct {
 type side struct {
 	name    string
 	peer    bool
-	input   dataset // zero if the side makes its own input
+	input   dataset                     // zero if the side makes its own input
+	prepare func(*harness, trial) error // optional: slow work that measure would otherwise do first
 	measure func(*harness, trial) (sample, error)
 }
 
@@ -66,13 +67,18 @@ type harness struct {
 
 	samples    map[string][]sample // by side, of this invocation
 	peersBuilt bool
-	loaded     trial // the input that was last read into the page cache
+	server     string // the one that is running
+	loaded     trial  // the input that was last read into the page cache
 }
 
 func (h *harness) prepare(cases []benchCase) error {
 	for _, c := range cases {
 		for _, s := range c.sides {
-			if _, err := h.load(s.input); err != nil {
+			t, err := h.load(s.input)
+			if err == nil && s.prepare != nil {
+				err = s.prepare(h, t)
+			}
+			if err != nil {
 				return err
 			}
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 func allCases() []benchCase {
-	return slices.Concat(coreCases(), sqlCases())
+	return slices.Concat(coreCases(), stateCases(), sqlCases(), kafkaCases(), []benchCase{mysqlCase(), rabbitMQCase()}, authoringCases())
 }
 
 func main() {
@@ -66,13 +66,17 @@ func run(h *harness, names []string, prepare bool, page string) (err error) {
 	if h.dir, err = filepath.Abs(h.dir); err != nil {
 		return err
 	}
+	defer func() { err = errors.Join(err, h.stopServer()) }()
 	if prepare {
 		return h.prepare(cases)
 	}
 	// A case that fails does not cost the figures of the others.
 	var results []result
 	var failures []error
-	for _, c := range cases {
+	for i, c := range cases {
+		if i > 0 && c.group != cases[i-1].group {
+			failures = append(failures, h.stopServer())
+		}
 		r, err := h.runCase(c)
 		if h.ctx.Err() != nil {
 			return errors.New("interrupted")

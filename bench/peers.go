@@ -98,11 +98,16 @@ func javaArgs(t trial, settings []string) []string {
 	return append(jvm, job...)
 }
 
+// stripes names the trial's input so that Flink reads it in parallel: see Stripes.java.
+func stripes(t trial, settings []string) string {
+	return "stripes://" + setting(settings, "parallelism.default") + t.input
+}
+
 // flinkOnFile is a side that runs a job from a file to a folder, by either of Flink's APIs.
 func flinkOnFile(name string, input dataset, script string, job ...string) side {
 	return side{name: name, peer: true, input: input, measure: func(h *harness, t trial) (sample, error) {
 		settings := h.peerSettingsFor(job...)
-		from := "stripes://" + setting(settings, "parallelism.default") + t.input
+		from := stripes(t, settings)
 		settings = append(settings, "from="+from, "to="+t.path("out"))
 		if setting(settings, "api") == "sql" {
 			path, err := writeScript(t, script, fileTables(t, from))

@@ -12,8 +12,8 @@ const weirPath = "bin/weir"
 
 func module(name string) string { return filepath.Join("bin", "udfs", name+".wasm") }
 
-// weir makes a command that writes its closing summary into the trial's folder.
-func (h *harness) weir(t trial, args ...string) (*process, error) {
+// startWeir starts bin/weir, after an optional adjustment to the command.
+func (h *harness) startWeir(t trial, args []string, adjust func(*process) error) (*process, error) {
 	for _, arg := range append([]string{weirPath}, args...) {
 		if arg == weirPath || strings.HasSuffix(arg, ".wasm") {
 			if _, err := os.Stat(arg); err != nil {
@@ -29,16 +29,19 @@ func (h *harness) weir(t trial, args ...string) (*process, error) {
 		}
 		args = append(args, "--cpu-profile", profile)
 	}
-	return h.command(weirPath, args...), nil
+	p := h.command(weirPath, args...)
+	if adjust != nil {
+		if err := adjust(p); err != nil {
+			return nil, err
+		}
+	}
+	return p, p.start()
 }
 
 // runWeir measures the whole process, start-up included.
 func (h *harness) runWeir(t trial, args ...string) (sample, error) {
-	p, err := h.weir(t, args...)
+	p, err := h.startWeir(t, args, nil)
 	if err != nil {
-		return sample{}, err
-	}
-	if err := p.start(); err != nil {
 		return sample{}, err
 	}
 	return finishWeir(p, t)
@@ -80,13 +83,13 @@ func windowedArgs(t trial, name string) []string {
 	}
 }
 
-// weirModule is a side that runs a module's windowed job, with more flags if any.
-func weirModule(sideName, name string, input dataset, flags ...string) side {
+// weirModule is a side that runs a module's windowed job.
+func weirModule(sideName, name string, input dataset) side {
 	return side{name: sideName, input: input, measure: func(h *harness, t trial) (sample, error) {
 		if err := h.cacheModule(t, module(name)); err != nil {
 			return sample{}, err
 		}
-		s, err := h.runWeir(t, append(windowedArgs(t, name), flags...)...)
+		s, err := h.runWeir(t, windowedArgs(t, name)...)
 		return withOutput(s, err, t.path("out.jsonl"))
 	}}
 }

@@ -39,7 +39,9 @@ final class StreamsJobs {
           case "filter" -> readings.filter((id, r) -> r.isHigh()).mapValues(Reading::toJson);
           default -> throw new IllegalArgumentException("no Streams job " + job.get("job"));
         };
-    results.to(job.get("to"), Produced.with(Serdes.String(), Serdes.ByteArray()));
+    results
+        .<String>selectKey((key, value) -> null) // The other sides write no keys either.
+        .to(job.get("to"), Produced.with(Serdes.String(), Serdes.ByteArray()));
 
     KafkaStreams streams = new KafkaStreams(builder.build(), options(job));
     return Stopwatch.time(read::sum, job.records(), runUntilRead(streams, read, job.records()));
