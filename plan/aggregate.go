@@ -20,9 +20,9 @@ type Aggregate struct {
 
 	// The host sets the rest, from what comes before and after the step.
 
-	// Retractions says that the input has retractions.
-	Retractions bool
-	Emit        Emit
+	// Retractions says that the input has retractions, and Clean that each is known to match an earlier row.
+	Retractions, Clean bool
+	Emit               Emit
 }
 
 // Emit says how a result that updates is emitted.

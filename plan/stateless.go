@@ -18,7 +18,9 @@ type Map struct {
 	Copies []int
 	// OneToOne promises exactly one output row for each input row.
 	OneToOne bool
-	Changes  MapChanges
+	// Repeatable promises that a row gives the same output whenever it comes, so a retraction matches its insert.
+	Repeatable bool
+	Changes    MapChanges
 }
 
 // MapChanges says where the changes of a Map's rows come from.
@@ -45,7 +47,7 @@ type Function interface {
 // Pick returns a Map that keeps the given columns of in, at no cost per row.
 func Pick(in record.Schema, columns []int) *Map {
 	return &Map{
-		Output: in.Pick(columns), Copies: columns, OneToOne: true,
+		Output: in.Pick(columns), Copies: columns, OneToOne: true, Repeatable: true,
 		New: func(*Worker) Function { return picker(columns) },
 	}
 }
