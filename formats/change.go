@@ -51,21 +51,25 @@ func (d *dialect) newFormat(name string, spec Spec) (Format, error) {
 			return nil, fmt.Errorf("column %q: the metadata %q is a timestamp, not %s", c.Name, c.Metadata, c.Type.Kind)
 		}
 	}
-	how, style, fields := newReading(spec), newJSONStyle(spec.Options), newJSONFields(physical)
-	newRead := d.configure(name, spec)
-	encoder := rowEncoder(func(data []byte, b *record.Batch, row int) ([]byte, error) {
+	how, style, newRead := newReading(spec), newJSONStyle(spec.Options), d.configure(name, spec)
+	newDecoder := func() jsonRecords {
+		decoder := d.newDecoder(spec, how, physical)
+		decoder.readEnvelope = newRead(decoder)
+		return decoder
+	}
+	newEncoder := func() rowEncoder { return d.newEncoder(style, newJSONFields(physical)) }
+	return newJSONFormat(true, newDecoder, newEncoder), checkMapKeys(record.RowOf(physical))
+}
+
+func (d *dialect) newEncoder(style *jsonStyle, fields []jsonField) rowEncoder {
+	return func(data []byte, b *record.Batch, row int) ([]byte, error) {
 		around := &d.insert
 		if b.Change(row).Retracts() {
 			around = &d.remove
 		}
 		data, err := style.appendObject(append(data, around[0]...), fields, b.Columns, row)
 		return append(data, around[1]...), err
-	})
-	return newJSONFormat(true, func() jsonRecords {
-		decoder := d.newDecoder(spec, how, physical)
-		decoder.readEnvelope = newRead(decoder)
-		return decoder
-	}, encoder), checkMapKeys(record.RowOf(physical))
+	}
 }
 
 // changeDecoder reads envelopes.
@@ -98,12 +102,15 @@ func (d *dialect) newDecoder(spec Spec, how reading, physical record.Schema) *ch
 }
 
 func (d *changeDecoder) Decode(data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error) {
-	b, err := d.decode(data, records, fail, d.read)
+	b, err := d.decode(d, data, records, fail)
 	if err == nil && !slices.ContainsFunc(b.Changes, func(c record.Change) bool { return c != record.Insert }) {
 		b.Changes = b.Changes[:0]
 	}
 	return b, err
 }
+
+// readBlock gives up, as an envelope may have any number of rows.
+func (*changeDecoder) readBlock([]record.Span, int) bool { return false }
 
 func (d *changeDecoder) read(start, end int) error {
 	switch err := d.scanRecord(d.envelope, d.scanned, start, end); {

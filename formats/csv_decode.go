@@ -13,6 +13,8 @@ type csvDecoder struct {
 	csvScanner
 	format  *csvFormat
 	columns []csvColumn
+	// block has the fields of a block, row by row.
+	block []csvField
 }
 
 // csvColumn is a vector, and the position of the field that fills it.
@@ -66,8 +68,37 @@ func (s *csvSyntax) isEmptyRow(line []byte) bool {
 }
 
 func (d *csvDecoder) Decode(data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error) {
-	return d.decode(data, records, fail, d.read)
+	return d.decode(d, data, records, fail)
 }
+
+func (d *csvDecoder) readBlock(records []record.Span, offset int) bool {
+	text, width := d.text, d.format.fields
+	if width > maxBlockFields || d.comments {
+		return false
+	}
+	d.block = slices.Grow(d.block[:0], len(records)*width)[:len(records)*width]
+	for row, s := range records {
+		start, end := int(s.Start)-offset, int(s.Start+s.Len)-offset
+		if start == end || text[end-1] == '\n' || cutsCharacter(text, start, end) {
+			return false
+		}
+		if fields := d.block[row*width:][:width]; d.escape != noCharacter || !d.scanPlain(text, fields, start, end) {
+			if d.scan(start, end) != nil || len(d.fields) != width {
+				return false
+			}
+			copy(fields, d.fields)
+		}
+	}
+	for i := range d.columns {
+		if d.appendColumn(&d.columns[i], d.block, width) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// maxBlockFields bounds the memory of a block.
+const maxBlockFields = 4096
 
 func (d *csvDecoder) read(start, end int) error {
 	if end > start && d.text[end-1] == '\n' { // a message may end as a line does
@@ -85,28 +116,59 @@ func (d *csvDecoder) read(start, end int) error {
 		}
 	}
 	for i := range d.columns {
-		c := &d.columns[i]
-		if c.position < 0 {
-			c.vector.AppendNull()
-			continue
-		}
-		f, v := &d.fields[c.position], c.vector
-		if c.isString {
-			v.Spans = append(v.Spans, f.Span)
-			continue
-		}
-		if at, count := int(f.Start), int(f.Len); c.largest >= 0 && count > 0 && count <= maxWordDigits && at < end && skipDigits(d.text, at) == at+count {
-			if n := digitsValue(d.text, at, count); n <= c.largest {
-				v.Ints = append(v.Ints, n)
-				continue
-			}
-		}
-		if err := d.appendField(v, *f); err != nil {
-			return d.explain(inField(c.name, err))
+		if err := d.appendColumn(&d.columns[i], d.fields, len(d.fields)); err != nil {
+			return d.explain(inField(d.columns[i].name, err))
 		}
 	}
 	d.batch.Len++
 	return nil
+}
+
+// appendColumn adds a column's value in each row of fields.
+func (d *csvDecoder) appendColumn(c *csvColumn, fields []csvField, width int) error {
+	v := c.vector
+	if c.position < 0 {
+		for range len(fields) / width {
+			v.AppendNull()
+		}
+		return nil
+	}
+	for at := c.position; at < len(fields); at += width {
+		if c.isString {
+			v.Spans = append(v.Spans, fields[at].Span)
+			continue
+		}
+		if c.largest >= 0 {
+			if at = appendDigitFields(v, d.text, c.largest, fields, at, width); at >= len(fields) {
+				break
+			}
+		}
+		if err := d.appendField(v, fields[at]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendDigitFields goes on for as long as the fields are only digits.
+func appendDigitFields(v *record.Vector, text []byte, largest int64, fields []csvField, at, width int) int {
+	for ; at < len(fields); at += width {
+		start, count := int(fields[at].Start), int(fields[at].Len)
+		if count == 0 || count > maxWordDigits || start+maxWordDigits > len(text) {
+			break
+		}
+		w := word(text, start)
+		n, others := leadingDigits(w, count), markNonDigits(w)<<(-8*count&63)
+		if count > 8 {
+			w = word(text, start+count-8)
+			n, others = n*1e8+eightDigits(w), others|markNonDigits(w)
+		}
+		if others != 0 || n > largest {
+			break
+		}
+		v.Ints = append(v.Ints, n)
+	}
+	return at
 }
 
 // explain returns err, unless the record is a header: as when a file was sent to a topic line by line.

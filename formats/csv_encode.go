@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/weirstream/weir/record"
 )
@@ -62,7 +61,7 @@ func (e *csvEncoder) appendRow(data []byte, b *record.Batch, row int) (_ []byte,
 		case v.IsNull(row):
 			data = append(data, e.nullLiteral...)
 		case kind.IsInteger() && e.bareNumbers:
-			data = strconv.AppendInt(data, v.Ints[row], 10)
+			data = appendInt(data, v.Ints[row])
 		case kind == record.String:
 			data, err = e.appendText(data, v.Data[v.Spans[row].Start:][:v.Spans[row].Len])
 		default:

@@ -80,7 +80,7 @@ func (f *csvFormat) needsHeader(isData bool) bool {
 func (f *csvFormat) readsAsData(line []byte) bool {
 	d := f.newDecoder()
 	b, err := d.Decode(line, []record.Span{span(0, len(line))}, func(_ int, cause error) error { return cause })
-	if err != nil || b.Len == 0 {
+	if err != nil || b.Len == 0 || d.scan(0, len(line)) != nil {
 		return false
 	}
 	return f.fields == 1 || slices.ContainsFunc(d.fields[1:], func(f csvField) bool { return f.Len > 0 })

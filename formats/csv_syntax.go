@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/weirstream/weir/record"
 )
@@ -121,6 +122,26 @@ type csvScanner struct {
 	reader
 	csvSyntax
 	fields []csvField
+}
+
+// scanPlain is scan for the usual record, which has no quoted field and just so many fields. It makes no call and
+// checks no bounds, as it never loads a word that starts past the end.
+func (s *csvSyntax) scanPlain(padded []byte, fields []csvField, i, end int) bool {
+	text, delimiters, quote := unsafe.Pointer(unsafe.SliceData(padded)), repeated(s.delimiter), s.quote
+	for f := range fields {
+		if i > end || byteAt(text, i) == quote {
+			return false
+		}
+		start := i
+		marks := markEqual(wordAt(text, i), delimiters)
+		for ; marks == 0 && i+8 < end; marks = markEqual(wordAt(text, i), delimiters) {
+			i += 8
+		}
+		i = min(i+firstMark(marks), end)
+		fields[f] = csvField{Span: span(start, i)}
+		i++
+	}
+	return i > end
 }
 
 // scan sets the fields to those of a record.

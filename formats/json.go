@@ -12,7 +12,7 @@ import (
 type jsonFormat struct {
 	changelog  bool
 	newDecoder func() jsonRecords
-	encoder    Encoder
+	newEncoder func() rowEncoder
 	// spread says that records are not lines: the file is one array, or is indented.
 	spread bool
 	// spreadTwin is this format with spread set.
@@ -24,26 +24,29 @@ type jsonRecords interface {
 	Decode(data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error)
 }
 
-func newJSONFormat(changelog bool, newDecoder func() jsonRecords, encoder Encoder) *jsonFormat {
-	twin := &jsonFormat{changelog: changelog, newDecoder: newDecoder, encoder: encoder, spread: true}
+func newJSONFormat(changelog bool, newDecoder func() jsonRecords, newEncoder func() rowEncoder) *jsonFormat {
+	twin := &jsonFormat{changelog: changelog, newDecoder: newDecoder, newEncoder: newEncoder, spread: true}
 	twin.spreadTwin = twin
-	return &jsonFormat{changelog: changelog, newDecoder: newDecoder, encoder: encoder, spreadTwin: twin}
+	return &jsonFormat{changelog: changelog, newDecoder: newDecoder, newEncoder: newEncoder, spreadTwin: twin}
 }
 
 func newJSON(_ string, spec Spec) (Format, error) {
 	schema, how, style := spec.schema(), newReading(spec), newJSONStyle(spec.Options)
 	requireAll := spec.Options.Bool("fail-on-missing-field", false)
 	spec.Options.Accept("decode.json-parser.enabled")
-	fields := newJSONFields(schema)
-	encoder := rowEncoder(func(data []byte, b *record.Batch, row int) ([]byte, error) {
-		return style.appendObject(data, fields, b.Columns, row)
-	})
+	newEncoder := func() rowEncoder {
+		fields := newJSONFields(schema)
+		return func(data []byte, b *record.Batch, row int) ([]byte, error) {
+			return style.appendObject(data, fields, b.Columns, row)
+		}
+	}
 	return newJSONFormat(false, func() jsonRecords {
 		d := &rowDecoder{row: newObject(schema, spec.Module)}
 		d.reader, d.loose, d.requireAll = newReader(how, schema), spec.Module, requireAll
 		d.columns, d.tokens = d.newColumns(d.row, d.batch.Columns), make([]token, 1+d.row.width)
+		d.block = make([]token, blockSize*d.row.width)
 		return d
-	}, encoder), checkMapKeys(record.RowOf(schema))
+	}, newEncoder), checkMapKeys(record.RowOf(schema))
 }
 
 func checkMapKeys(t *record.Type) error {
@@ -63,7 +66,7 @@ func checkMapKeys(t *record.Type) error {
 func (f *jsonFormat) Changelog() bool     { return f.changelog }
 func (*jsonFormat) ContentType() string   { return "application/json" }
 func (*jsonFormat) Header() []byte        { return nil }
-func (f *jsonFormat) NewEncoder() Encoder { return f.encoder }
+func (f *jsonFormat) NewEncoder() Encoder { return f.newEncoder() }
 func (f *jsonFormat) NewDecoder() Decoder { return jsonDecoder{f.newDecoder(), f.spread} }
 
 func (f *jsonFormat) Start(head []byte, atEOF bool) (Format, int, error) {
@@ -144,11 +147,36 @@ type rowDecoder struct {
 	jsonReader
 	row     *object
 	columns []jsonColumn
-	tokens  []token
+	// tokens are those of one record, and block those of a block's fields, row by row.
+	tokens, block []token
 }
 
 func (d *rowDecoder) Decode(data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error) {
-	return d.decode(data, records, fail, d.read)
+	return d.decode(d, data, records, fail)
+}
+
+func (d *rowDecoder) readBlock(records []record.Span, offset int) bool {
+	text, width := d.text, d.row.width
+	block := d.block[:len(records)*width]
+	clear(block)
+	for row, s := range records {
+		start, tokens := int(s.Start)-offset, block[row*width:]
+		m, i := scanPredicted(text, tokens, &d.row.start, start)
+		if m != nil && text[start] == '{' {
+			i = d.restOfObject(d.row, tokens, m, i, 0)
+		} else if m != nil {
+			return false
+		}
+		if i != start+int(s.Len) {
+			return false
+		}
+	}
+	for i := range d.columns {
+		if d.appendColumn(&d.columns[i], block, width) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (d *rowDecoder) read(start, end int) error {

@@ -1,10 +1,10 @@
 package formats
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
-	"strconv"
-	"unicode/utf8"
+	"slices"
 
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
@@ -46,6 +46,9 @@ type jsonField struct {
 	name  string
 	key   []byte
 	parts []jsonField
+	// spelled is the JSON of the last timestamp, which was micros. A window's bounds are the same in row after row.
+	spelled []byte
+	micros  int64
 }
 
 func newJSONFields(schema record.Schema) []jsonField {
@@ -53,13 +56,13 @@ func newJSONFields(schema record.Schema) []jsonField {
 	for i, f := range schema {
 		key, _ := appendString([]byte(","), []byte(f.Name))
 		key = append(key, ':')
-		fields[i] = jsonField{f.Name, append(key, make([]byte, shortCopy)...)[:len(key)], newJSONFields(f.Type.Fields)}
+		fields[i] = jsonField{name: f.Name, key: slices.Grow(key, shortCopy), parts: newJSONFields(f.Type.Fields)}
 	}
 	return fields
 }
 
 // shortCopy is the most bytes that appendShort moves at once.
-const shortCopy = 16
+const shortCopy = 32
 
 // appendShort is append for text that is mostly short: one fixed move in place of a call.
 func appendShort(dst, text []byte) []byte {
@@ -73,11 +76,29 @@ func appendShort(dst, text []byte) []byte {
 func (s *jsonStyle) appendObject(dst []byte, fields []jsonField, vectors []*record.Vector, row int) (_ []byte, err error) {
 	start := len(dst)
 	for c, v := range vectors {
-		if s.omitNulls && v.IsNull(row) {
+		f, null := &fields[c], v.IsNull(row)
+		if null && s.omitNulls {
 			continue
 		}
-		if dst, err = s.appendValue(appendShort(dst, fields[c].key), &fields[c], v, row); err != nil {
-			return nil, inField(fields[c].name, err)
+		dst = appendShort(dst, f.key)
+		switch kind := v.Type.Kind; { // the commonest values are spared a call
+		case !null && kind.IsInteger():
+			dst = appendInt(dst, v.Ints[row])
+			continue
+		case !null && kind == record.String:
+			if longer, ok := appendShortString(dst, v.Data, v.Spans[row]); ok {
+				dst = longer
+				continue
+			}
+		case !null && kind.IsTimestamp():
+			if len(f.spelled) == 0 || f.micros != v.Ints[row] {
+				f.micros, f.spelled = v.Ints[row], s.appendQuoted(f.spelled[:0], v, row)
+			}
+			dst = appendShort(dst, f.spelled)
+			continue
+		}
+		if dst, err = s.appendValue(dst, f, v, row); err != nil {
+			return nil, inField(f.name, err)
 		}
 	}
 	return enclose(dst, start, '{', '}'), nil
@@ -100,7 +121,7 @@ func (s *jsonStyle) appendValue(dst []byte, f *jsonField, v *record.Vector, i in
 	case record.String:
 		return s.appendText(dst, v.Data[v.Spans[i].Start:][:v.Spans[i].Len])
 	case record.Int8, record.Int16, record.Int32, record.Int64:
-		return strconv.AppendInt(dst, v.Ints[i], 10), nil
+		return appendInt(dst, v.Ints[i]), nil
 	case record.Bool, record.Decimal:
 		return appendBare(dst, v, i, 0), nil
 	case record.Float32, record.Float64:
@@ -114,7 +135,11 @@ func (s *jsonStyle) appendValue(dst []byte, f *jsonField, v *record.Vector, i in
 	case record.Map:
 		return s.appendMap(dst, f, v, i)
 	}
-	return append(appendBare(append(dst, '"'), v, i, s.dateSeparator), '"'), nil
+	return s.appendQuoted(dst, v, i), nil
+}
+
+func (s *jsonStyle) appendQuoted(dst []byte, v *record.Vector, i int) []byte {
+	return append(appendBare(append(dst, '"'), v, i, s.dateSeparator), '"')
 }
 
 func (s *jsonStyle) appendList(dst []byte, f *jsonField, v *record.Vector, i int) (_ []byte, err error) {
@@ -165,6 +190,25 @@ func (s *jsonStyle) appendText(dst, text []byte) ([]byte, error) {
 
 var escapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
 
+// appendShortString is appendString for up to 16 plain ASCII characters, with no branch on their number.
+// It reports whether the string was one such.
+func appendShortString(dst, data []byte, s record.Span) ([]byte, bool) {
+	const most = 16
+	start, length, at := int(s.Start), int(s.Len), len(dst)
+	if length > most || start+most > len(data) || at+most+2 > cap(dst) {
+		return nil, false
+	}
+	first, second := word(data, start), word(data, start+8)
+	plain := firstMark(markSpecial(first) | first&highBits)
+	plain += firstMark(markSpecial(second)|second&highBits) & -(plain >> 3)
+	out := dst[at : at+most+2]
+	out[0] = '"'
+	binary.LittleEndian.PutUint64(out[1:], first)
+	binary.LittleEndian.PutUint64(out[9:], second)
+	out[1+length] = '"'
+	return dst[:at+length+2], plain >= length
+}
+
 // appendString appends text in quotes, and reports whether it is UTF-8.
 func appendString(dst, text []byte) (_ []byte, valid bool) {
 	dst = append(dst, '"')
@@ -186,5 +230,5 @@ func appendString(dst, text []byte) (_ []byte, valid bool) {
 		i++
 		from = i
 	}
-	return append(appendShort(dst, text[from:]), '"'), seen&highBits == 0 || utf8.Valid(text)
+	return append(appendShort(dst, text[from:]), '"'), seen&highBits == 0 || isUTF8(text)
 }

@@ -81,59 +81,59 @@ func (o *object) slotOf(path ...string) int {
 	return o.slots[field] + 1 + o.nested[field].slotOf(path[1:]...)
 }
 
-func (m *member) startsAt(text []byte, i int) bool {
-	return word(text, i)&m.masks[0] == m.words[0] && word(text, i+8)&m.masks[1] == m.words[1]
+// isAt reports whether the member's lead-in is at i.
+func (m *member) isAt(text []byte, i int) bool {
+	return word(text, i)&m.masks[0] == m.words[0] && word(text, i+8)&m.masks[1] == m.words[1] &&
+		(len(m.leadIn) <= 16 || i+len(m.leadIn) <= len(text) && string(text[i:i+len(m.leadIn)]) == m.leadIn)
 }
 
-// endsAt checks the part of the lead-in that startsAt does not.
-func (m *member) endsAt(text []byte, i int) bool {
-	n := len(m.leadIn)
-	return n <= 16 || i+n <= len(text) && string(text[i+16:i+n]) == m.leadIn[16:]
-}
-
-// object scans the object at i into tokens, which are all absent. The commonest values are scanned in place, without
-// a call.
+// object scans the object at i into tokens, which are all absent.
 func (s *jsonScanner) object(o *object, tokens []token, i, depth int) int {
+	m, i := scanPredicted(s.text, tokens, &o.start, i)
+	if m == nil {
+		return i
+	}
+	return s.restOfObject(o, tokens, m, i, depth)
+}
+
+// restOfObject goes on from the end of member m, at which scanPredicted stopped.
+func (s *jsonScanner) restOfObject(o *object, tokens []token, m *member, i, depth int) int {
 	text := s.text
-	for m := &o.start; ; {
-		if next := m.next; next.startsAt(text, i) && next.endsAt(text, i) {
+	for m != nil {
+		if next := m.next; next.isAt(text, i) {
 			m, i = next, i+len(next.leadIn)
 		} else if m, i = s.nextMember(o, m, i); m == nil {
-			return i
+			break
 		}
-		slot := m.slot
-		if slot >= 0 && tokens[slot].kind != absent {
-			if slot = s.repeatedSlot(o, m, tokens); s.cause != nil {
-				return failed
-			}
-		}
-		start, kind := i, plainString
-		switch c := text[i]; {
-		case c == '"':
-			if i = skipPlain(text, i+1) + 1; text[i-1] != '"' {
-				i, kind = s.restOfString(i - 1)
-			}
-		case c-'1' <= 8:
-			if i, kind = skipDigits(text, i+1), digitsToken; text[i] != ',' && text[i] != '}' {
-				i, kind = s.restOfNumber(i, kind)
-			}
-		default:
-			if start = skipSpace(text, i); m.nested != nil && slot >= 0 && text[start] == '{' {
-				i, kind = s.object(m.nested, tokens[slot+1:], start, depth+1), objectToken
-			} else {
-				i, kind = s.value(start, depth+1)
-			}
-		}
-		if i == failed {
-			return failed
-		}
-		if slot >= 0 {
-			tokens[slot] = token{uint32(start), uint32(i), kind, m.loose}
+		if i = s.memberValue(o, tokens, m, skipSpace(text, i), depth); i == failed {
+			break
 		}
 		if text[i] == '}' {
 			return i + 1
 		}
+		m, i = scanPredicted(text, tokens, m, i)
 	}
+	return i
+}
+
+func (s *jsonScanner) memberValue(o *object, tokens []token, m *member, start, depth int) int {
+	slot := m.slot
+	if slot >= 0 && tokens[slot].kind != absent {
+		if slot = s.repeatedSlot(o, m, tokens); s.cause != nil {
+			return failed
+		}
+	}
+	var end int
+	kind := objectToken
+	if m.nested != nil && slot >= 0 && s.text[start] == '{' {
+		end = s.object(m.nested, tokens[slot+1:], start, depth+1)
+	} else {
+		end, kind = s.value(start, depth+1)
+	}
+	if slot >= 0 {
+		tokens[slot] = token{uint32(start), uint32(end), kind, m.loose}
+	}
+	return end
 }
 
 // nextMember scans the lead-in that follows a member, when it is not the one that followed last time.
@@ -159,7 +159,7 @@ func (s *jsonScanner) nextMember(o *object, previous *member, start int) (*membe
 	}
 	cached := &o.recent[hashLeadIn(text, start, end)]
 	m := *cached
-	if m == nil || len(m.leadIn) != end-start || !m.startsAt(text, start) || !m.endsAt(text, start) {
+	if m == nil || len(m.leadIn) != end-start || !m.isAt(text, start) {
 		if m = o.members[string(text[start:end])]; m == nil {
 			m = s.newMember(o, key, text[start:end])
 		}

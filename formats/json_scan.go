@@ -42,7 +42,7 @@ func (t token) inside() record.Span { return record.Span{Start: t.start + 1, Len
 func (t token) isNull() bool { return t.kind <= nullToken }
 
 // jsonScanner validates JSON. Each method takes the position where something starts and returns the position after
-// it, or failed. None can run past the record, since nothing may hold the zero byte that follows it.
+// it, or failed. None can run past the text, since nothing in JSON may hold the zero byte that follows it.
 type jsonScanner struct {
 	reader
 	// After a failure, expected says what should have been at failedAt, unless there is a better cause.

@@ -66,22 +66,55 @@ func (r *jsonReader) newColumns(o *object, vectors []*record.Vector) []jsonColum
 func (r *jsonReader) appendFields(columns []jsonColumn, tokens []token) error {
 	for i := range columns {
 		c := &columns[i]
-		t, v := &tokens[c.slot], c.vector
-		if t.kind == plainString && c.isString {
-			v.Spans = append(v.Spans, t.inside())
-			continue
-		}
-		if count := int(t.end - t.start); t.kind == digitsToken && count <= maxWordDigits {
-			if n := digitsValue(r.text, int(t.start), count); n <= c.largest {
-				v.Ints = append(v.Ints, n)
-				continue
-			}
-		}
-		if err := r.appendValue(c, tokens[c.slot:]); err != nil {
+		if err := r.appendColumn(c, tokens, len(tokens)); err != nil {
 			return inField(c.name, err)
 		}
 	}
 	return nil
+}
+
+// appendColumn adds a column's value in each row of tokens.
+func (r *jsonReader) appendColumn(c *jsonColumn, tokens []token, width int) error {
+	for at := c.slot; ; at += width {
+		if c.isString {
+			at = appendPlainStrings(c.vector, tokens, at, width)
+		} else if c.largest >= 0 {
+			at = appendPlainInts(c.vector, r.text, c.largest, tokens, at, width)
+		}
+		if at >= len(tokens) {
+			return nil
+		}
+		if err := r.appendValue(c, tokens[at:]); err != nil {
+			return err
+		}
+	}
+}
+
+// appendPlainStrings and appendPlainInts go on for as long as the values are of the commonest kind.
+func appendPlainStrings(v *record.Vector, tokens []token, at, width int) int {
+	for ; at < len(tokens) && tokens[at].kind == plainString; at += width {
+		v.Spans = append(v.Spans, tokens[at].inside())
+	}
+	return at
+}
+
+func appendPlainInts(v *record.Vector, text []byte, largest int64, tokens []token, at, width int) int {
+	for ; at < len(tokens); at += width {
+		t := &tokens[at]
+		start, count := int(t.start), int(t.end-t.start)
+		if t.kind != digitsToken || count > maxWordDigits {
+			break
+		}
+		n := leadingDigits(word(text, start), count)
+		if count > 8 {
+			n = n*1e8 + eightDigits(word(text, start+count-8))
+		}
+		if n > largest {
+			break
+		}
+		v.Ints = append(v.Ints, n)
+	}
+	return at
 }
 
 // appendValue adds the value of the first token. Those of a row's fields follow it.

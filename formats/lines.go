@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	vector "github.com/segmentio/asm/utf8"
+
 	"github.com/weirstream/weir/record"
 )
 
@@ -46,7 +48,7 @@ func cutLines(data []byte) int { return bytes.LastIndexByte(data, '\n') + 1 }
 func splitLines(records []record.Span, data []byte, keepBlank bool) []record.Span {
 	for start := 0; start < len(data); {
 		end := indexFrom(data, start, '\n')
-		if line := lineSpan(data, start, end); keepBlank || !isBlank(bytesOf(data, line)) {
+		if line := lineSpan(data, start, end); keepBlank || data[start] > ' ' || !isBlank(bytesOf(data, line)) {
 			records = append(records, line)
 		}
 		start = end + 1
@@ -99,18 +101,20 @@ func extent(records []record.Span) (start, end int) {
 	return int(first), int(last)
 }
 
-// isWholeText reports whether a record, in data that is known to be UTF-8, is within the limit and cuts no character.
-func isWholeText(data []byte, start, end int) bool {
-	return end-start <= MaxRecordSize &&
-		(start >= len(data) || utf8.RuneStart(data[start])) && (end >= len(data) || utf8.RuneStart(data[end]))
+// cutsCharacter reports whether a record, in data that is UTF-8 as a whole, starts or ends inside a character.
+func cutsCharacter(data []byte, start, end int) bool {
+	return start < len(data) && !utf8.RuneStart(data[start]) || end < len(data) && !utf8.RuneStart(data[end])
 }
+
+// isUTF8 is utf8.Valid, many times faster on text that is not ASCII.
+func isUTF8(text []byte) bool { return vector.Valid(text) }
 
 // checkText refuses a record that is too large or is not UTF-8. It names the format's charset option, if it has one.
 func checkText(text []byte, charsetOption string) error {
 	if len(text) > MaxRecordSize {
 		return ErrTooLarge
 	}
-	if utf8.Valid(text) {
+	if isUTF8(text) {
 		return nil
 	}
 	at := 0

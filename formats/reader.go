@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -29,8 +29,8 @@ const padding = 32
 // reader is the frame of a decoder: it goes through the records, and takes back the rows of one that fails.
 //
 // It works on a copy of the chunk, which costs about 2 ns for a short record. In return a scanner needs no test for
-// the end, as each record is followed by a zero byte and padding while it is read; and a string that had escapes can
-// be added behind the chunk, so that every string column is spans of the one buffer.
+// the end, as zero bytes follow the text; and a string that had escapes can be added behind the chunk, so that every
+// string column is spans of the one buffer.
 type reader struct {
 	reading
 	text    []byte
@@ -56,39 +56,61 @@ func stringVectors(found, vectors []*record.Vector) []*record.Vector {
 // fatal is a fault of the input as a whole, which no dead letter can get past.
 type fatal struct{ error }
 
-// decode calls read for each record, which adds rows to the columns and counts them in the batch's Len.
-func (r *reader) decode(data []byte, records []record.Span, fail plan.Fail, read func(start, end int) error) (*record.Batch, error) {
-	first, last := extent(records)
-	r.text = append(append(r.text[:0], data[first:last]...), make([]byte, padding)...)
-	allValid := utf8.Valid(r.text)
+// parser is the part of a decoder that knows the syntax.
+type parser interface {
+	// read adds the rows of one record to the columns, and counts them in the batch's Len. A zero byte is at end.
+	read(start, end int) error
+	// readBlock adds one row for each record, a column at a time, or gives up and leaves the records to read, which
+	// knows what to say about them. The spans start at offset.
+	readBlock(records []record.Span, offset int) bool
+}
+
+// blockSize is how many records readBlock gets: few enough for their text and tokens to stay in the fastest cache.
+const blockSize = 128
+
+func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error) {
+	offset, end := extent(records)
+	r.text = append(append(r.text[:0], data[offset:end]...), make([]byte, padding)...)
+	sound := end-offset <= MaxRecordSize && isUTF8(r.text)
 	b := r.batch
 	b.Reset()
-	for index, s := range records {
-		start := int(s.Start) - first
-		end := start + int(s.Len)
-		var err error
-		if !allValid || !isWholeText(r.text, start, end) {
-			err = checkText(r.text[start:end], r.charsetOption)
+	for first := 0; first < len(records); first += blockSize {
+		block := records[first:min(first+blockSize, len(records))]
+		if sound && p.readBlock(block, offset) {
+			b.Origins = slices.Grow(b.Origins, len(block))[:b.Len+len(block)]
+			record.Sequence(b.Origins[b.Len:], first, first+len(block))
+			b.Len += len(block)
+			continue
 		}
-		if err == nil {
-			behind := r.text[end]
-			r.text[end] = 0
-			err = read(start, end)
-			r.text[end] = behind
-		}
-		if err != nil {
-			if err = r.reject(index, err, fail); err != nil {
-				return nil, err
+		b.Truncate(b.Len)
+		for i, s := range block {
+			if err := r.readOne(p, int(s.Start)-offset, int(s.Start+s.Len)-offset, sound); err != nil {
+				if err = r.reject(first+i, err, fail); err != nil {
+					return nil, err
+				}
 			}
-		}
-		for len(b.Origins) < b.Len {
-			b.Origins = append(b.Origins, int32(index))
+			for len(b.Origins) < b.Len {
+				b.Origins = append(b.Origins, int32(first+i))
+			}
 		}
 	}
 	for _, v := range r.strings {
 		v.Data = r.text
 	}
 	return b, nil
+}
+
+func (r *reader) readOne(p parser, start, end int, sound bool) error {
+	if !sound || cutsCharacter(r.text, start, end) {
+		if err := checkText(r.text[start:end], r.charsetOption); err != nil {
+			return err
+		}
+	}
+	behind := r.text[end]
+	r.text[end] = 0
+	err := p.read(start, end)
+	r.text[end] = behind
+	return err
 }
 
 func (r *reader) reject(index int, cause error, fail plan.Fail) error {

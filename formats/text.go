@@ -3,7 +3,6 @@ package formats
 import (
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -77,7 +76,7 @@ func (d *textDecoder) Decode(data []byte, records []record.Span, fail plan.Fail)
 	first, last := extent(records)
 	data = data[first:last:last]
 	binary := d.values.Type.Kind == record.Bytes
-	allValid := !binary && utf8.Valid(data)
+	allValid := !binary && isUTF8(data)
 	spans, origins := d.values.Spans[:0], d.batch.Origins[:0]
 	for index, s := range records {
 		s.Start -= uint32(first)
@@ -85,7 +84,7 @@ func (d *textDecoder) Decode(data []byte, records []record.Span, fail plan.Fail)
 		switch {
 		case s.Len > MaxRecordSize:
 			err = ErrTooLarge
-		case !binary && (!allValid || !isWholeText(data, int(s.Start), int(s.Start+s.Len))):
+		case !binary && (!allValid || cutsCharacter(data, int(s.Start), int(s.Start+s.Len))):
 			err = checkText(bytesOf(data, s), d.format.name+".charset")
 		}
 		if err == nil {

@@ -1,7 +1,9 @@
 package formats
 
 import (
+	"encoding/binary"
 	"math/bits"
+	"strconv"
 	"unsafe"
 )
 
@@ -18,6 +20,11 @@ func word(b []byte, i int) uint64 {
 	_ = b[i+7]
 	return *(*uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i))
 }
+
+// wordAt is word with no check at all, for loops that stop at the zero bytes behind a reader's text.
+func wordAt(text unsafe.Pointer, i int) uint64 { return *(*uint64)(unsafe.Add(text, i)) }
+
+func byteAt(text unsafe.Pointer, i int) byte { return *(*byte)(unsafe.Add(text, i)) }
 
 // firstMark returns the position of the first marked byte, or 8.
 func firstMark(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
@@ -50,16 +57,12 @@ func skipDigits(text []byte, i int) int {
 	}
 }
 
-// maxWordDigits is the most digits that digitsValue takes.
+// maxWordDigits is the most digits that two words hold.
 const maxWordDigits = 16
 
-// digitsValue returns the number that count digits from i on spell.
-func digitsValue(text []byte, i, count int) int64 {
-	if count <= 8 {
-		return eightDigits(word(text, i) << ((64 - 8*count) & 63))
-	}
-	return eightDigits(word(text, i)<<((128-8*count)&63))*1e8 + eightDigits(word(text, i+count-8))
-}
+// leadingDigits returns the value of the digits in the first word of a number of count digits, but for any that are
+// among its last eight and so belong to a second word.
+func leadingDigits(w uint64, count int) int64 { return eightDigits(w << (-8 * count & 63)) }
 
 // eightDigits joins neighbours into pairs, fours and then all eight, with one multiplication for each round.
 func eightDigits(w uint64) int64 {
@@ -83,4 +86,31 @@ func wordAtMost(text []byte, i int, filler byte) uint64 {
 		}
 	}
 	return w | repeated(filler)<<(8*left&63)
+}
+
+// appendInt is strconv.AppendInt, at eight digits a time and with no branch on the number's length within them.
+func appendInt(dst []byte, n int64) []byte {
+	if uint64(n) >= 1e16 {
+		return strconv.AppendInt(dst, n, 10)
+	}
+	head := uint64(n)
+	if n >= 1e8 {
+		head /= 1e8
+	}
+	digits := spreadDigits(head)
+	zeros := firstMark(digits | 1<<56)
+	dst = binary.LittleEndian.AppendUint64(dst, (digits|lowBits*'0')>>(8*zeros&63))
+	if dst = dst[:len(dst)-zeros]; n >= 1e8 {
+		dst = binary.LittleEndian.AppendUint64(dst, spreadDigits(uint64(n)%1e8)|lowBits*'0')
+	}
+	return dst
+}
+
+// spreadDigits is the reverse of eightDigits. It divides all parts at once, by multiplying with reciprocals.
+func spreadDigits(n uint64) uint64 {
+	fours := n/10000 | n%10000<<32
+	high := fours * 10486 >> 20 & 0x0000007f0000007f
+	pairs := high | (fours-100*high)<<16
+	high = pairs * 103 >> 10 & 0x000f000f000f000f
+	return high | (pairs-10*high)<<8
 }
