@@ -1,0 +1,46 @@
+package checkpoint
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"github.com/weirstream/weir/connectors/storage"
+)
+
+const parkedSuffix = ".letter"
+
+// Parked is a dead letter that arose after its epoch's checkpoint, when a sink refused a spooled row. The store keeps
+// it until a later checkpoint has it.
+type Parked struct {
+	name   string
+	Letter []byte
+}
+
+// Park stores a letter. It is safe for concurrent use.
+func (s *Store) Park(ctx context.Context, letter []byte) (Parked, error) {
+	p := Parked{name: rand.Text() + parkedSuffix, Letter: letter}
+	return p, s.files.Write(ctx, p.name, storage.Bytes(letter))
+}
+
+// Unpark forgets a letter.
+func (s *Store) Unpark(ctx context.Context, p Parked) error { return s.files.Remove(ctx, p.name) }
+
+// Parked returns the letters that an earlier process left.
+func (s *Store) Parked(ctx context.Context) ([]Parked, error) {
+	entries, err := s.files.List(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var parked []Parked
+	for _, e := range entries {
+		if strings.HasSuffix(e.Name, parkedSuffix) {
+			letter, _, err := s.files.Load(ctx, e.Name)
+			if err != nil {
+				return nil, err
+			}
+			parked = append(parked, Parked{name: e.Name, Letter: letter})
+		}
+	}
+	return parked, nil
+}

@@ -1,0 +1,118 @@
+package host
+
+import (
+	"sync"
+
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/record"
+)
+
+// clock derives the watermark from each partition's own. It is the least over the live partitions that are not idle,
+// and never falls. A chunk holds the lock, and its turn, while it moves the clock.
+type clock struct {
+	idleTimeout int64
+	// follow lets the watermark follow processing time while every partition is idle.
+	follow bool
+
+	mu         sync.Mutex
+	watermark  int64
+	partitions map[string]*partition
+	live       []connectors.Partition
+	// newest is the greatest time seen, and disorder the most by which a row was behind its partition's.
+	newest, disorder int64
+}
+
+type partition struct {
+	watermark, newest int64
+	// heard is the processing time of its last record, or of when it was first seen.
+	heard int64
+}
+
+func newClock(idleTimeout int64, follow bool) *clock {
+	return &clock{
+		idleTimeout: idleTimeout, follow: follow,
+		watermark: record.StartOfTime, newest: record.StartOfTime, partitions: map[string]*partition{},
+	}
+}
+
+func (c *clock) partition(name string, now int64) *partition {
+	p := c.partitions[name]
+	if p == nil {
+		p = &partition{watermark: record.StartOfTime, newest: record.StartOfTime}
+		c.partitions[name] = p
+	}
+	if p.heard == 0 {
+		p.heard = now
+	}
+	return p
+}
+
+// limit returns the least watermark of the partitions other than except that hold time back, and whether any does.
+func (c *clock) limit(except *partition, now int64) (least int64, held bool) {
+	least = record.EndOfTime
+	for _, l := range c.live {
+		if p := c.partition(l.Name, now); p != except && (!l.CaughtUp || now-p.heard < c.idleTimeout) {
+			least, held = min(least, p.watermark), true
+		}
+	}
+	return least, held
+}
+
+// endChunk applies what a chunk says about the partitions, and returns the watermark after it.
+func (c *clock) endChunk(t *task) int64 {
+	if t.Live != nil {
+		c.live = t.Live
+	}
+	least, held := c.limit(nil, t.now)
+	if !held {
+		// Nothing holds time back, so it goes as far as any partition has seen, as in Flink.
+		least = record.StartOfTime
+		var heard int64
+		for _, p := range c.partitions {
+			least, heard = max(least, p.watermark), max(heard, p.heard)
+		}
+		if c.follow && least != record.StartOfTime {
+			least += t.now - heard
+		}
+	}
+	for _, p := range t.Progress {
+		if p.Forget {
+			delete(c.partitions, p.Partition)
+		}
+	}
+	if c.watermark = max(c.watermark, least); t.end {
+		c.watermark = record.EndOfTime
+	}
+	return c.watermark
+}
+
+func (c *clock) partitionWatermark(name string) int64 {
+	if c == nil {
+		return record.StartOfTime
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p := c.partitions[name]; p != nil {
+		return p.watermark
+	}
+	return record.StartOfTime
+}
+
+func (c *clock) save() (watermark int64, partitions map[string]int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	partitions = map[string]int64{}
+	for name, p := range c.partitions {
+		if p.watermark != record.StartOfTime {
+			partitions[name] = p.watermark
+		}
+	}
+	return c.watermark, partitions
+}
+
+func (c *clock) restore(watermark int64, partitions map[string]int64) {
+	c.watermark = watermark
+	for name, watermark := range partitions {
+		c.partition(name, 0).watermark = watermark
+	}
+}

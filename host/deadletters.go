@@ -1,0 +1,209 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/connectors/filesystem"
+	"github.com/weirstream/weir/host/checkpoint"
+	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/record"
+)
+
+// deadLetters writes the records that could not be processed, in input order, to a sink that commits with the others.
+type deadLetters struct {
+	job *Job
+	out *output
+	// named says that the user chose the sink, and so wants failed records there too, not only late ones.
+	named bool
+	turn  turn
+	// pending says that the current epoch has letters.
+	pending bool
+
+	records, failed, late atomic.Int64
+
+	mu sync.Mutex
+	// The share of failures is that since these counts, which trail the present ones.
+	recordsBefore, failedBefore int64
+	example                     string
+	parked                      []checkpoint.Parked
+}
+
+// The share of failed records is judged over at least fewestRecords, and fades over recentRecords.
+const (
+	fewestRecords      = 100
+	fewestRecordsAtEnd = 10
+	recentRecords      = 100_000
+)
+
+const lettersStep = "dead letters"
+
+func (j *Job) newDeadLetters() (*deadLetters, error) {
+	d := &deadLetters{job: j, named: j.config.DeadLetters != nil}
+	var err error
+	if d.named {
+		d.out, err = lettersOutput(j.config.Connectors, j.config.DeadLetters.Options)
+	} else {
+		d.out, err = defaultLetters(j.config.Name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("dead letters: %w", err)
+	}
+	return d, nil
+}
+
+func defaultLetters(job string) (*output, error) {
+	return lettersOutput([]connectors.Connector{filesystem.Connector}, map[string]string{
+		"connector": filesystem.Connector.Name, "path": "dead-letters-" + job + ".jsonl", "sink.mode": "append", "format": "text",
+	})
+}
+
+func lettersOutput(all []connectors.Connector, settings map[string]string) (*output, error) {
+	table := &plan.Table{
+		Options: maps.Clone(settings), Module: true,
+		Columns: []plan.Column{{Field: record.Field{Name: "letter", Type: record.Of(record.String)}}},
+	}
+	return newOutput(all, &plan.Step{Name: lettersStep, Op: &plan.Sink{Table: table}, Schema: table.Schema()})
+}
+
+// write is called in the chunk's turn.
+func (d *deadLetters) write(ctx context.Context, w *plan.Worker, letters []letter) error {
+	slices.SortStableFunc(letters, func(a, b letter) int { return cmp.Or(a.origin-b.origin, a.node-b.node) })
+	var lines [][]byte
+	var failed int64
+	var firstFailed *letter
+	replayed, counted := -1, -1
+	for i := range letters {
+		l := &letters[i]
+		// A record's rows can fail in several batches or steps. It is fed back in once.
+		l.Replay = l.Replay && l.origin != replayed
+		if l.Replay {
+			replayed = l.origin
+		}
+		if l.Late && d.late.Add(1) == 1 {
+			d.job.config.Log.Warn("a record came late; late records go to the dead letters", "place", l.Place, "to", d.out.info.Identity)
+		} else if !l.Late && l.origin != counted {
+			failed, counted, firstFailed = failed+1, l.origin, cmp.Or(firstFailed, l)
+		}
+		line, err := l.encode()
+		if err != nil {
+			return err
+		}
+		lines = append(lines, line)
+	}
+	if failed > 0 {
+		if err := d.count(failed, firstFailed.Place, firstFailed.Cause); err != nil {
+			return err
+		}
+	}
+	return d.writeLines(ctx, w, lines)
+}
+
+func (l *Letter) encode() ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(l)
+	return bytes.TrimSuffix(line.Bytes(), []byte("\n")), err
+}
+
+func (d *deadLetters) writeLines(ctx context.Context, w *plan.Worker, lines [][]byte) error {
+	batch := record.NewBatch(d.out.step.Schema)
+	batch.Len, batch.Origins = len(lines), make([]int32, len(lines))
+	for _, line := range lines {
+		batch.Columns[0].AppendBytes(line)
+	}
+	payload, err := d.out.sink.Encode(w, batch, func(_ int, cause error) error { return cause })
+	if err == nil {
+		err = d.out.sink.Write(ctx, payload)
+	}
+	if err != nil {
+		return fmt.Errorf("write the dead letters: %w", err)
+	}
+	d.pending = true
+	d.out.rows.Add(int64(len(lines)))
+	d.job.stats.changed.Store(true)
+	if d.job.config.Sample {
+		d.out.mu.Lock()
+		defer d.out.mu.Unlock()
+		for _, line := range lines[max(0, len(lines)-sampleRows):] {
+			d.out.remember(line)
+		}
+	}
+	return nil
+}
+
+// count notes failed records, and stops a job in which nearly all fail: that is a wrong format or module, not bad data.
+func (d *deadLetters) count(failed int64, place, cause string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	cause, _, _ = strings.Cut(cause, "\n")
+	if d.example = strings.TrimPrefix(place+": "+cause, ": "); d.failed.Add(failed) == failed {
+		d.job.config.Log.Warn("a record failed; failed records go to the dead letters", "place", place, "cause", cause)
+	}
+	for d.records.Load()-d.recordsBefore > recentRecords {
+		d.recordsBefore += (d.records.Load() - d.recordsBefore) / 2
+		d.failedBefore += (d.failed.Load() - failed - d.failedBefore) / 2
+	}
+	return d.judge(fewestRecords)
+}
+
+func (d *deadLetters) judge(fewest int64) error {
+	records := d.records.Load() - d.recordsBefore
+	failed := min(d.failed.Load()-d.failedBefore, records)
+	if records < fewest || float64(failed) <= d.job.config.MaxFailedShare*float64(records) {
+		return nil
+	}
+	return fmt.Errorf("%d of the last %d records failed, so the job stops instead of sending its input to the dead letters; "+
+		"check the format and the module, or set --max-failed 100%%. For example: %s", failed, records, d.example)
+}
+
+// reject takes a row that a sink's server refused. Its epoch may already be stored, so the letter is parked until the
+// next barrier.
+func (d *deadLetters) reject(step string, row []byte, cause error) error {
+	if !d.named {
+		return fmt.Errorf("step %s: %w; set --dead-letters to go on without the row %s", step, cause, record.Quote(row))
+	}
+	l := Letter{Step: step, Cause: cause.Error()}
+	l.setOriginal(connectors.Original{Data: row})
+	line, err := l.encode()
+	parked := checkpoint.Parked{Letter: line}
+	if err == nil && d.job.store != nil {
+		parked, err = d.job.store.Park(d.job.ctx, line)
+	}
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	d.parked = append(d.parked, parked)
+	d.mu.Unlock()
+	d.job.stats.changed.Store(true)
+	return d.count(1, "step "+step, cause.Error())
+}
+
+// writeParked moves the parked letters into the current epoch, at a barrier.
+func (d *deadLetters) writeParked(ctx context.Context) ([]checkpoint.Parked, error) {
+	d.mu.Lock()
+	parked := d.parked
+	d.parked = nil
+	d.mu.Unlock()
+	if len(parked) == 0 {
+		return nil, nil
+	}
+	var lines [][]byte
+	for _, p := range parked {
+		lines = append(lines, p.Letter)
+	}
+	var w plan.Worker
+	defer w.Close()
+	return parked, d.writeLines(ctx, &w, lines)
+}

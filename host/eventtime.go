@@ -1,0 +1,246 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/weirstream/weir/operators"
+	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/record"
+)
+
+// The years 0000 to 9999, in epoch milliseconds.
+const (
+	earliestTime = -62167219200000
+	latestTime   = 253402300799999
+)
+
+// timeStep gives rows their event time, and works out the watermark after each record of the chunk.
+type timeStep struct {
+	*node
+	op      *plan.Time
+	source  *plan.Step
+	endless bool
+	turn    turn
+	clock   *clock
+}
+
+func (j *Job) newTimeStep(n *node, op *plan.Time, source *input) *timeStep {
+	idle := cmp.Or(source.info.IdleTimeout, j.config.IdleTimeout)
+	t := &timeStep{node: n, op: op, source: source.step, endless: !source.info.Bounded, clock: newClock(idle.Milliseconds(), source.info.FollowClock)}
+	source.clock.CompareAndSwap(nil, t.clock)
+	return t
+}
+
+// field says where the time comes from. State that was built on another field is refused.
+func (t *timeStep) field() string {
+	field := t.in[t.op.Column]
+	if field.Type.Kind.IsTimestamp() {
+		return record.LooseName(field.Name)
+	}
+	return record.LooseName(field.Name) + " in units of " + cmp.Or(t.op.Unit, time.Millisecond).String()
+}
+
+// stamping is what one worker keeps for a timeStep.
+type stamping struct {
+	times    []int64
+	good     []int32
+	kept     *record.Batch
+	timeline operators.Timeline
+	// begun says that the chunk's timeline has been started, and through how much of it is final.
+	begun   bool
+	through int
+}
+
+func (t *timeStep) push(p *pass, f flow) error {
+	s := plan.Local(&p.worker, t, func() *stamping { return &stamping{kept: record.NewBatch(t.in)} })
+	batch, err := t.stamp(p, s, f.batch)
+	if err != nil {
+		return err
+	}
+	if err := p.await(&t.turn, p.number); err != nil {
+		return err
+	}
+	t.advance(p, s, batch, f.last)
+	if f.last {
+		t.turn.leave(p.number)
+	}
+	return p.send(t.node, flow{batch, &s.timeline, f.last})
+}
+
+// stamp returns the rows that have a usable time, with that time.
+func (t *timeStep) stamp(p *pass, s *stamping, in *record.Batch) (*record.Batch, error) {
+	column := in.Columns[t.op.Column]
+	s.times = t.milliseconds(s.times[:0], column)
+	latest := int64(latestTime)
+	if t.endless {
+		latest = p.now + (24 * time.Hour).Milliseconds()
+		if column.Type.Kind == record.Timestamp && t.op.Zone != nil {
+			latest = record.WallClock(latest*1000, t.op.Zone) / 1000
+		}
+	}
+	stamped := *in
+	stamped.Times = s.times
+	usable := func(row int) bool {
+		return s.times[row] >= earliestTime && s.times[row] <= latest && !column.IsNull(row)
+	}
+	first := 0
+	for first < in.Len && usable(first) {
+		first++
+	}
+	if first == in.Len {
+		return &stamped, nil
+	}
+	failures := p.failures(t.node, in)
+	s.good = s.good[:0]
+	for row := range in.Len {
+		if usable(row) {
+			s.good = append(s.good, int32(row))
+		} else if err := failures.add(row, t.fault(column, row, s.times[row])); err != nil {
+			return nil, err
+		}
+	}
+	failures.file()
+	s.kept.Reset()
+	s.kept.Gather(&stamped, s.good)
+	return s.kept, nil
+}
+
+// milliseconds appends each value as epoch milliseconds, or StartOfTime for one that is no time.
+func (t *timeStep) milliseconds(times []int64, column *record.Vector) []int64 {
+	unit := cmp.Or(t.op.Unit, time.Millisecond)
+	switch kind := column.Type.Kind; {
+	case kind.IsTimestamp():
+		for _, micros := range column.Ints {
+			times = append(times, floorDiv(micros, 1000))
+		}
+	case kind.InInts() && unit == time.Millisecond:
+		times = append(times, column.Ints...)
+	case kind.InInts():
+		for _, n := range column.Ints {
+			times = append(times, scaleTime(n, unit))
+		}
+	default:
+		for row := range column.Len() {
+			times = append(times, parseTime(column, row, unit))
+		}
+	}
+	return times
+}
+
+func floorDiv(n, d int64) int64 { return (n - (n>>63)&(d-1)) / d }
+
+func scaleTime(n int64, unit time.Duration) int64 {
+	if unit < time.Millisecond {
+		return floorDiv(n, int64(time.Millisecond/unit))
+	}
+	return min(max(n, earliestTime-1), latestTime+1) * min(unit.Milliseconds(), 1000)
+}
+
+// parseTime reads a float, or text that is a number of units or a timestamp.
+func parseTime(column *record.Vector, row int, unit time.Duration) int64 {
+	var number float64
+	if column.Type.Kind.IsFloat() {
+		number = column.Floats[row]
+	} else if !column.Type.Kind.InData() {
+		return record.StartOfTime
+	} else if text := column.Bytes(row); len(text) >= 10 && text[4] == '-' {
+		micros, err := record.ParseTimestamp(text, record.TimestampLTZ, nil)
+		if err != nil {
+			return record.StartOfTime
+		}
+		return floorDiv(micros, 1000)
+	} else if n, err := record.ParseInt(text, record.Int64); err == nil {
+		return scaleTime(n, unit)
+	} else if number, err = strconv.ParseFloat(column.Text(row), 64); err != nil {
+		return record.StartOfTime
+	}
+	micros := number * float64(unit) / 1000
+	if !(micros > -1e18 && micros < 1e18) {
+		return record.StartOfTime
+	}
+	return floorDiv(int64(math.Round(micros)), 1000)
+}
+
+func (t *timeStep) fault(column *record.Vector, row int, ms int64) error {
+	value := record.Quote(column.Print(nil, row))
+	err := errors.New("has no value")
+	switch {
+	case column.IsNull(row):
+	case ms == record.StartOfTime:
+		err = fmt.Errorf("%s is not a time; write an integer since the epoch, or 2020-12-30 12:13:14.123", value)
+	case ms < earliestTime || ms > latestTime:
+		err = fmt.Errorf("%s is outside the years 0 to 9999; is its unit right (--time FIELD:s, ms, us or ns)?", value)
+	default:
+		err = fmt.Errorf("%s is more than a day ahead of the clock, and would close every window", value)
+	}
+	return fmt.Errorf("time field %q: %w", t.in[t.op.Column].Name, err)
+}
+
+// advance extends the chunk's timeline over the batch. A record's rows all meet the same watermark.
+func (t *timeStep) advance(p *pass, s *stamping, b *record.Batch, last bool) {
+	c := t.clock
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.live == nil {
+		c.live = p.Live
+	}
+	if !s.begun {
+		s.timeline = operators.Timeline{Start: c.watermark, After: filled(s.timeline.After, p.moments(), c.watermark), Now: p.now, EventTime: true}
+		s.begun, s.through = true, 0
+	}
+	after := s.timeline.After
+	if b.Len > 0 {
+		own := c.partition(p.Partition, p.now)
+		own.heard = p.now
+		t.measureDisorder(own, b.Times)
+		limit, _ := c.limit(own, p.now)
+		c.watermark = t.mark(after, b, own, limit)
+		// A record that gave no row leaves the watermark where it was.
+		for i := s.through + 1; i < len(after); i++ {
+			after[i] = max(after[i], after[i-1])
+		}
+		s.through = int(b.Origins[b.Len-1])
+	}
+	if last {
+		after[len(after)-1], s.begun = c.endChunk(&p.task), false
+	}
+}
+
+// mark sets the watermark after each record that has a row, and returns the last.
+func (t *timeStep) mark(after []int64, b *record.Batch, own *partition, limit int64) int64 {
+	watermark, reached := t.clock.watermark, own.watermark
+	switch t.op.Watermark {
+	case plan.ByDelay:
+		lag := t.op.Delay.Milliseconds() + 1
+		for row, origin := range b.Origins {
+			reached = max(reached, b.Times[row]-lag)
+			watermark = max(watermark, min(reached, limit))
+			after[origin] = watermark
+		}
+	case plan.ByColumn:
+		column := b.Columns[t.op.WatermarkColumn]
+		for row, origin := range b.Origins {
+			if !column.IsNull(row) {
+				reached = max(reached, floorDiv(column.Ints[row], 1000))
+			}
+			watermark = max(watermark, min(reached, limit))
+			after[origin] = watermark
+		}
+	}
+	own.watermark = reached
+	return watermark
+}
+
+func (t *timeStep) measureDisorder(own *partition, times []int64) {
+	newest, disorder := own.newest, t.clock.disorder
+	for _, at := range times {
+		newest = max(newest, at)
+		disorder = max(disorder, newest-at)
+	}
+	own.newest, t.clock.newest, t.clock.disorder = newest, max(t.clock.newest, newest), disorder
+}

@@ -1,0 +1,48 @@
+package host
+
+import (
+	"encoding/json"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/connectors"
+)
+
+// Letter is a dead letter, as it is written: one line of JSON.
+type Letter struct {
+	// Place is where the record came from, if the row still stands for one.
+	Place string `json:"place,omitempty"`
+	Step  string `json:"step"`
+	Cause string `json:"cause"`
+	Late  bool   `json:"late,omitempty"`
+	// Replay says that nothing of the record is in any result, so it can be fed back in.
+	Replay bool `json:"replay"`
+	// Record has the original bytes, or Base64 if they are not UTF-8. Header is what stood at the top of its file.
+	Record *string `json:"record,omitempty"`
+	Base64 []byte  `json:"record_base64,omitempty"`
+	Header string  `json:"header,omitempty"`
+	// Row is the step's input, where the record cannot be fed back in.
+	Row json.RawMessage `json:"row,omitempty"`
+}
+
+// Original returns the bytes of the record.
+func (l *Letter) Original() []byte {
+	if l.Record != nil {
+		return []byte(*l.Record)
+	}
+	return l.Base64
+}
+
+func (l *Letter) setOriginal(o connectors.Original) {
+	l.Place, l.Header = o.Place, string(o.Header)
+	if text := string(o.Data); utf8.ValidString(text) {
+		l.Record = &text
+	} else {
+		l.Base64 = []byte(text)
+	}
+}
+
+// letter is a Letter with its place in the order of its chunk.
+type letter struct {
+	Letter
+	origin, node int
+}

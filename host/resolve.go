@@ -1,0 +1,232 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/plan"
+)
+
+// stream is what is known of the rows between two steps.
+type stream struct {
+	// updating says that rows may be retracted, and why.
+	updating string
+	// clean says that every retraction matches an earlier row.
+	clean bool
+	// key, if not nil, has columns that no two live rows share.
+	key       []int
+	eventTime bool
+}
+
+// resolver fits one source's tree to its source and sinks: it decides how each result that updates is emitted, adds
+// the steps that a changelog needs, and refuses what cannot be right.
+type resolver struct {
+	graph   *graph
+	bounded bool
+}
+
+func (g *graph) resolve() error {
+	for _, in := range g.sources {
+		if err := g.resolveSource(in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *graph) resolveSource(in *input) error {
+	r := resolver{graph: g, bounded: in.info.Bounded}
+	step, table := in.step, tableOf(in.step)
+	if g.plan.Batch && !r.bounded {
+		return step.Explain(fmt.Errorf("batch mode needs input that ends, and %s does not; bound it, or run in streaming mode", in.info.Identity))
+	}
+	var s stream
+	if in.info.Changelog {
+		s.updating = in.info.Identity + " is a changelog"
+		for _, name := range table.PrimaryKey {
+			s.key = append(s.key, step.Schema.LooseIndex(name))
+		}
+		switch {
+		case slices.Contains(s.key, -1):
+			return step.Explain(fmt.Errorf("the job must read every column of the primary key of %s", in.info.Identity))
+		case s.key != nil:
+			next := step.Next
+			step.Next = nil
+			step = step.Then(step.Name+"/normalize", &plan.Normalize{Keys: s.key, Upserts: in.info.Upserts})
+			step.Next, s.clean = next, true
+		case g.plan.DuplicateChanges || in.info.Upserts:
+			return step.Explain(fmt.Errorf("%s needs a PRIMARY KEY, by which to tell which row a change is for", in.info.Identity))
+		}
+	}
+	return r.children(step, s)
+}
+
+func (r resolver) children(parent *plan.Step, s stream) error {
+	for i, step := range parent.Next {
+		out, before, err := r.step(step, s)
+		if err != nil {
+			return step.Explain(err)
+		}
+		if before != nil {
+			parent.Next[i] = &plan.Step{Name: step.Name + "/rows", Op: before, Schema: parent.Schema, Next: []*plan.Step{step}}
+		}
+		if err := r.children(step, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// step returns what a step emits, and an op that must come before it, if any.
+func (r resolver) step(step *plan.Step, s stream) (stream, plan.Op, error) {
+	switch op := step.Op.(type) {
+	case *plan.Map:
+		s.key, s.clean = copiedKey(s.key, op.Copies), s.clean && op.Repeatable && op.Changes == plan.InheritChanges
+		if op.Changes == plan.ReadChanges {
+			s.updating, s.key = "", nil
+		} else if op.Changes == plan.SetChanges && s.updating == "" {
+			s.updating = "step " + step.Name + " sets each row's change"
+		}
+	case *plan.Time:
+		s.eventTime = true
+		if r.graph.plan.Batch {
+			op.Watermark = plan.AtEnd
+		}
+		if op.Watermark == plan.AtEnd && !r.bounded {
+			return s, nil, errors.New("event time on input that does not end needs a declared delay: set --max-delay to how far out of order a record can be, such as 5s")
+		}
+	case *plan.Lookup:
+		s.key, s.clean = nil, false
+		if s.updating != "" && !r.bounded {
+			return s, nil, fmt.Errorf("a lookup cannot follow rows that update (%s): after a refresh, a retraction would meet another row than its insert did; look up before aggregating", s.updating)
+		}
+	case *plan.Aggregate:
+		out, err := r.aggregate(step, op, s)
+		return out, nil, err
+	case *plan.Process:
+		if s.updating != "" && !op.ReadsChanges {
+			return s, nil, cannotRetract(step, s)
+		}
+		s.updating, s.key = "", nil
+	case *plan.Sink:
+		before, err := r.sink(r.graph.sinkOf(step), s)
+		return s, before, err
+	}
+	return s, nil, nil
+}
+
+func cannotRetract(step *plan.Step, s stream) error {
+	return fmt.Errorf("step %s is a module's function, which cannot take a row back, and its input updates: %s; "+
+		"use the host's Count, Sum, Min, Max or Avg, or give the function's input a change field and handle each kind", step.Name, s.updating)
+}
+
+func (r resolver) aggregate(step *plan.Step, op *plan.Aggregate, s stream) (stream, error) {
+	op.Retractions, op.Clean = s.updating != "", s.clean
+	switch {
+	case op.Retractions && op.Fold != nil:
+		return s, cannotRetract(step, s)
+	case op.Retractions && op.Window.Kind == plan.Count:
+		return s, fmt.Errorf("a count window cannot take a row back, and its input updates: %s; use a window of time, or none", s.updating)
+	case op.Retractions && op.Window.Timed() && !s.eventTime:
+		return s, fmt.Errorf("a processing-time window cannot take back a row of an earlier window, and its input updates: %s; use event time, or no window", s.updating)
+	}
+	out := stream{clean: true, eventTime: s.eventTime, key: make([]int, len(op.Keys))}
+	for i := range out.key {
+		out.key[i] = i
+	}
+	switch w := op.Window; {
+	case w.Kind == plan.NoWindow:
+		out.updating = "step " + step.Name + " has no window"
+	case w.Kind == plan.Count:
+		out.key = nil
+	default:
+		out.key = append(out.key, len(step.Schema)-2, len(step.Schema)-1)
+		if w.Lateness > 0 && s.eventTime {
+			out.updating = "step " + step.Name + " allows lateness"
+		}
+	}
+	switch {
+	case out.updating == "":
+	case r.bounded && !slices.ContainsFunc(step.Next, r.followsUpdates):
+		op.Emit, out.updating = plan.EmitFinal, ""
+	case r.allReplace(step, out.key):
+		op.Emit = plan.EmitUpserts
+	}
+	return out, nil
+}
+
+// followsUpdates reports whether anything from step on makes use of a result before it is final.
+func (r resolver) followsUpdates(step *plan.Step) bool {
+	switch op := step.Op.(type) {
+	case *plan.Sink:
+		return !r.graph.plan.Batch && accepts(r.graph.sinkOf(step)) != connectors.Inserts
+	case *plan.Map:
+		if op.Changes == plan.ReadChanges {
+			return true
+		}
+	case *plan.Aggregate:
+		if op.Fold != nil || op.Window.Kind != plan.NoWindow {
+			return false
+		}
+	case *plan.Process:
+		return op.ReadsChanges
+	}
+	return slices.ContainsFunc(step.Next, r.followsUpdates)
+}
+
+// allReplace reports whether everything after step just replaces a key's row, and so has no use for -U.
+func (r resolver) allReplace(step *plan.Step, key []int) bool {
+	return !slices.ContainsFunc(step.Next, func(next *plan.Step) bool {
+		switch op := next.Op.(type) {
+		case *plan.Map:
+			return !op.OneToOne || op.Changes != plan.InheritChanges || !r.allReplace(next, copiedKey(key, op.Copies))
+		case *plan.Sink:
+			out := r.graph.sinkOf(next)
+			sameKey := determines(out.info.Key, key) && determines(key, out.info.Key)
+			return r.graph.plan.Batch || accepts(out) != connectors.Updates && (accepts(out) != connectors.Upserts || !sameKey)
+		}
+		return true
+	})
+}
+
+func accepts(out *output) connectors.Accepts {
+	if out.info.Accepts == connectors.Upserts && len(out.info.Key) == 0 {
+		return connectors.Inserts
+	}
+	return out.info.Accepts
+}
+
+func (r resolver) sink(out *output, s stream) (plan.Op, error) {
+	switch {
+	case s.updating == "":
+	case accepts(out) == connectors.Inserts && !r.bounded:
+		return nil, fmt.Errorf("%s only appends, and the result updates for as long as the input goes on: %s; "+
+			"aggregate in a window, or write to print, upsert-kafka, a table with a primary key or a change format such as debezium-json",
+			out.info.Identity, s.updating)
+	case accepts(out) == connectors.Inserts || r.graph.plan.Batch:
+		return &plan.Final{}, nil
+	case accepts(out) == connectors.Upserts && !determines(out.info.Key, s.key):
+		return &plan.Settle{Keys: out.info.Key}, nil
+	}
+	return nil, nil
+}
+
+// determines reports whether columns include all of a known key.
+func determines(columns, key []int) bool {
+	return key != nil && !slices.ContainsFunc(key, func(c int) bool { return !slices.Contains(columns, c) })
+}
+
+func copiedKey(key, copies []int) []int {
+	if key == nil || copies == nil {
+		return nil
+	}
+	copied := make([]int, len(key))
+	for i, c := range key {
+		if copied[i] = slices.Index(copies, c); copied[i] < 0 {
+			return nil
+		}
+	}
+	return copied
+}
