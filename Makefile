@@ -1,0 +1,49 @@
+UDFS := $(notdir $(patsubst %/,%,$(dir $(wildcard udfs/*/main.go))))
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: all weir udfs demo test race check e2e services-up services-down bench clean
+
+all: weir udfs
+
+# Go's own cache decides what is out of date.
+weir:
+	CGO_ENABLED=0 go build -o bin/weir ./cmd/weir
+
+udfs: $(UDFS:%=udf-%)
+
+udf-%:
+	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o bin/udfs/$*.wasm ./udfs/$*
+
+demo: weir udf-sensors
+	bin/weir run bin/udfs/sensors.wasm --from examples/readings.jsonl --time ts --window tumble:1m
+
+test:
+	go test ./...
+
+race:
+	go test -race -short ./...
+
+check: $(LINT)
+	$(LINT) run
+	go vet -tags e2e ./...
+	GOOS=wasip1 GOARCH=wasm go vet ./abi/... ./sdk/... ./udfs/...
+	go mod tidy -diff
+
+$(LINT):
+	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+services-up:
+	services/up
+
+services-down:
+	services/down
+
+e2e: all
+	services/up && go test -tags e2e -p 1 -count 1 -timeout 15m ./...; status=$$?; services/down; exit $$status
+
+bench: all
+	go run ./bench $(BENCH)
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"runtime/pprof"
+	"sync"
+	"syscall"
+
+	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/host/wasm"
+	"github.com/weirstream/weir/internal/job"
+	"github.com/weirstream/weir/internal/report"
+)
+
+// execute runs the job that the flags describe.
+func (v *invocation) execute(ctx context.Context) error {
+	// With SIGPIPE ignored, a closed pipe is an error that the sink sees, and the job ends in good order.
+	signal.Ignore(syscall.SIGPIPE)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(host.MemoryLimit() / 10 * 8)
+	}
+	terminal := newTerminal(v)
+	v.spec.Connectors, v.spec.Stdin = builtInConnectors(terminal.stdout, terminal.stderr), os.Stdin
+	v.spec.Wasm.Log, v.spec.Wasm.CacheDir = terminal.log, wasm.DefaultCacheDir()
+	v.config.Connectors, v.config.Log = v.spec.Connectors, terminal.log
+	return terminal.explain(v.loadAndRun(ctx, terminal))
+}
+
+func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	loaded, err := v.spec.Load(ctx)
+	if err != nil {
+		return err
+	}
+	reloader := &job.Reloader{Spec: &v.spec, Loaded: loaded, Watch: v.watch, Log: terminal.log}
+	defer func() { reloader.Loaded.Close() }()
+	if v.config.DeadLetters = loaded.DeadLetters; loaded.ReadsStdin() {
+		v.config.Stdin = os.Stdin
+	}
+	if v.config.State, v.config.StateOptions, err = job.SplitLocation(v.config.State); err != nil {
+		return fmt.Errorf("--state: %w", err)
+	}
+
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	opened := make(chan *host.Job, 1)
+	stopOnSignal(ctx, opened, abandon, terminal.log)
+	running, err := host.Open(ctx, loaded.Plan, v.config)
+	if err != nil {
+		return err
+	}
+	opened <- running
+	terminal.start(running.Status())
+	if v.config.Check {
+		report.Plan(os.Stdout, running.Status())
+	}
+	if v.config.Check || running.Status().Finished {
+		return running.Close()
+	}
+
+	reloader.Job = running
+	var reloading sync.WaitGroup
+	reloading.Go(func() { reloader.Run(ctx, hangups) })
+	err = v.profile(func() error { return terminal.follow(running, func() error { return running.Run(ctx) }) })
+	abandon(nil)
+	reloading.Wait()
+	status := running.Status()
+	if err = errors.Join(err, running.Close(), v.writeSummary(status)); err != nil {
+		return failure{err}
+	}
+	terminal.end(status)
+	return nil
+}
+
+// stopOnSignal stops the job in good order at the first SIGINT or SIGTERM, and abandons it at the second.
+func stopOnSignal(ctx context.Context, opened <-chan *host.Job, abandon func(error), log *slog.Logger) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-signals:
+			}
+			select {
+			case running := <-opened:
+				log.Info("stopping; a second signal stops at once")
+				running.Stop()
+			default:
+				abandon(errors.New("interrupted"))
+			}
+		}
+	}()
+}
+
+func (v *invocation) profile(work func() error) error {
+	if v.cpuProfile == "" {
+		return work()
+	}
+	f, err := os.Create(v.cpuProfile)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := pprof.StartCPUProfile(f); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
+	return work()
+}
+
+func (v *invocation) writeSummary(s host.Status) error {
+	if v.summaryFile == "" {
+		return nil
+	}
+	data, err := json.Marshal(report.Total(s))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(v.summaryFile, append(data, '\n'), 0o644)
+}

@@ -1,0 +1,142 @@
+// Command weir is a stream processor in one binary.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/weirstream/weir/plan/options"
+)
+
+// The exit statuses, besides 0.
+const (
+	statusFailed  = 1
+	statusRefused = 2
+)
+
+// failure is an error that came after the work had begun. Any other is a refusal.
+type failure struct{ error }
+
+// shown is an error that the user has been told already.
+type shown struct{ error }
+
+func (s shown) Unwrap() error { return s.error }
+
+func main() { os.Exit(run(os.Args)) }
+
+func run(args []string) int {
+	app := newApp()
+	err := app.Run(flagsFirst(app, args))
+	if err == nil {
+		return 0
+	}
+	if _, told := errors.AsType[shown](err); !told {
+		fmt.Fprintln(os.Stderr, "weir:", err)
+	}
+	if _, began := errors.AsType[failure](err); began {
+		return statusFailed
+	}
+	return statusRefused
+}
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:                      "weir",
+		Usage:                     "a stream processor in one binary",
+		Commands:                  []*cli.Command{runCommand(), sqlCommand(), testCommand(), stateCommand(), replayCommand()},
+		DisableSliceFlagSeparator: true,
+		ExitErrHandler:            func(*cli.Context, error) {},
+		OnUsageError:              usageError,
+		Action:                    unknownCommand,
+	}
+	prepare(app.Commands)
+	return app
+}
+
+func prepare(commands []*cli.Command) {
+	for _, c := range commands {
+		c.OnUsageError, c.HideHelpCommand = usageError, true
+		prepare(c.Subcommands)
+	}
+}
+
+func unknownCommand(c *cli.Context) error {
+	if !c.Args().Present() {
+		return cli.ShowAppHelp(c)
+	}
+	var names []string
+	for _, command := range c.App.Commands {
+		names = append(names, command.Name)
+	}
+	name := c.Args().First()
+	return fmt.Errorf("there is no command %q%s; see weir --help", name, options.Suggest(name, names, " (did you mean %q?)"))
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
+		var names []string
+		for _, flag := range c.Command.Flags {
+			names = append(names, flag.Names()[0])
+		}
+		err = fmt.Errorf("there is no flag --%s%s", name, options.Suggest(name, names, " (did you mean --%s?)"))
+	}
+	return fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)
+}
+
+// flagsFirst moves a command's flags before its other arguments, where the parser wants them.
+func flagsFirst(app *cli.App, args []string) []string {
+	start, commands := 1, app.Commands
+	var command *cli.Command
+	for ; start < len(args); start++ {
+		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[start]) })
+		if i < 0 {
+			break
+		}
+		command, commands = commands[i], commands[i].Subcommands
+	}
+	if command == nil || len(commands) > 0 {
+		return args
+	}
+	flags, others := slices.Clone(args[:start]), []string{"--"}
+	for rest := args[start:]; len(rest) > 0; rest = rest[1:] {
+		switch arg := rest[0]; {
+		case arg == "--":
+			return slices.Concat(flags, others, rest[1:])
+		case arg == "-" || !strings.HasPrefix(arg, "-"):
+			others = append(others, arg)
+		case !takesValue(command, strings.TrimLeft(arg, "-")):
+			flags = append(flags, arg)
+		case len(rest) == 1:
+			return append(flags, arg) // the parser says what is missing
+		default:
+			flags, rest = append(flags, arg, rest[1]), rest[1:]
+		}
+	}
+	if len(others) == 1 {
+		return flags
+	}
+	return append(flags, others...)
+}
+
+func takesValue(command *cli.Command, name string) bool {
+	return slices.ContainsFunc(command.Flags, func(f cli.Flag) bool {
+		_, isSwitch := f.(*cli.BoolFlag)
+		return !isSwitch && slices.Contains(f.Names(), name)
+	})
+}
+
+// argument returns a command's one argument, or fallback if there is none and fallback is not nil.
+func argument(c *cli.Context, fallback *string) (string, error) {
+	switch {
+	case c.NArg() == 1:
+		return c.Args().First(), nil
+	case c.NArg() == 0 && fallback != nil:
+		return *fallback, nil
+	}
+	return "", fmt.Errorf("usage: %s %s; see %[1]s --help", c.Command.HelpName, c.Command.ArgsUsage)
+}

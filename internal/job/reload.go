@@ -1,0 +1,82 @@
+package job
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/host"
+)
+
+// Reloader swaps a running job's plan for a fresh load of its spec.
+type Reloader struct {
+	Spec *Spec
+	Job  *host.Job
+	// Loaded is the plan that runs. The reloader closes each plan that it replaces.
+	Loaded *Loaded
+	// Watch reloads whenever one of the plan's files has changed.
+	Watch bool
+	Log   *slog.Logger
+}
+
+const watchInterval = 200 * time.Millisecond
+
+// Run reloads at each signal until ctx is done.
+func (r *Reloader) Run(ctx context.Context, signals <-chan os.Signal) {
+	var poll <-chan time.Time
+	if r.Watch {
+		poll = time.Tick(watchInterval)
+	}
+	loaded := r.fingerprint()
+	seen := loaded
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+		case <-poll:
+			// A file that is still being written is left until it has stood still for one interval.
+			before := seen
+			if seen = r.fingerprint(); slices.Equal(seen, loaded) || !slices.Equal(seen, before) {
+				continue
+			}
+		}
+		loaded = r.fingerprint()
+		if err := r.reload(ctx); err == nil {
+			r.Log.Info("swapped in the new module")
+		} else if ctx.Err() == nil {
+			r.Log.Error("the new module is refused, and the old one runs on", "cause", err)
+		}
+	}
+}
+
+func (r *Reloader) reload(ctx context.Context) error {
+	next, err := r.Spec.Load(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.Job.Swap(next.Plan); err != nil {
+		next.Close()
+		return err
+	}
+	r.Loaded.Close()
+	r.Loaded = next
+	return nil
+}
+
+type fileMark struct {
+	path           string
+	size, modified int64
+}
+
+func (r *Reloader) fingerprint() []fileMark {
+	var marks []fileMark
+	for _, path := range r.Loaded.Files {
+		if stat, err := os.Stat(path); err == nil {
+			marks = append(marks, fileMark{path, stat.Size(), stat.ModTime().UnixNano()})
+		}
+	}
+	return marks
+}
