@@ -2,8 +2,10 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/listoffsets"
 	"github.com/segmentio/kafka-go/protocol/offsetcommit"
@@ -111,6 +113,9 @@ func (c *Client) Committed(ctx context.Context, group string, partitions []Parti
 		}
 		return codes
 	})
+	if errors.Is(err, kafka.GroupIdNotFound) {
+		return offsets, nil
+	}
 	return offsets, err
 }
 

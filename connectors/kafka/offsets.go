@@ -1,0 +1,124 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/connectors/kafka/wire"
+)
+
+type offsets = map[wire.Partition]int64
+
+const (
+	noEnd = math.MaxInt64
+	// endNote precedes a bounded job's end offset in a position, so that a restart does not move the end.
+	endNote = "until "
+)
+
+// placePartitions finds where each partition starts and ends.
+func (s *source) placePartitions(ctx context.Context, ids []wire.Partition, resume []connectors.Position) ([]*partition, error) {
+	earliest, err := s.kafka.ListOffsets(ctx, ids, wire.Earliest, s.isolation)
+	if err != nil {
+		return nil, err
+	}
+	starts, ends := maps.Clone(earliest), offsets{}
+	if resume == nil {
+		if starts, err = s.resolve(ctx, s.scan.start, ids, earliest); err != nil {
+			return nil, err
+		}
+	}
+	for _, position := range resume {
+		id := parsePartition(position.Partition)
+		starts[id] = position.Offset
+		if text, found := strings.CutPrefix(position.Note, endNote); found && s.scan.end.mode != unbounded {
+			ends[id], _ = strconv.ParseInt(text, 10, 64)
+		}
+	}
+	if len(ends) == 0 && s.scan.end.mode != unbounded {
+		if ends, err = s.resolve(ctx, s.scan.end, ids, earliest); err != nil {
+			return nil, err
+		}
+	}
+	// Asked last, so that no start can be past it unless it is wrong.
+	latest, err := s.kafka.ListOffsets(ctx, ids, wire.Latest, wire.ReadUncommitted)
+	if err != nil {
+		return nil, err
+	}
+	var partitions []*partition
+	for _, id := range slices.SortedFunc(maps.Keys(starts), wire.Partition.Compare) {
+		p := newPartition(id, starts[id])
+		if s.scan.end.mode != unbounded {
+			p.end = ends[id] // Zero for one that was added after the end was fixed.
+		}
+		switch _, exists := earliest[id]; {
+		case !exists:
+			p.absent = true
+			s.env.Log.Warn("the checkpoint has a partition that is no longer there to read", "partition", p.name)
+		case p.next < p.end && (p.next < earliest[id] || p.next > latest[id]):
+			return nil, outOfRange(id, p.next, earliest[id], latest[id])
+		}
+		partitions = append(partitions, p)
+	}
+	return partitions, nil
+}
+
+func outOfRange(id wire.Partition, offset, earliest, latest int64) error {
+	const wayOut = "to read what is there, start over with --fresh and scan.startup.mode=earliest-offset"
+	if offset < earliest {
+		return fmt.Errorf("partition %v: offset %d has expired: the log now starts at %d, so up to %d records were deleted unread; %s", id, offset, earliest, earliest-offset, wayOut)
+	}
+	return fmt.Errorf("partition %v: offset %d is past the end of the log, which is %d: the offset is wrong, or the topic was made anew or is on another cluster; %s", id, offset, latest, wayOut)
+}
+
+// resolve turns a bound into an offset for each partition.
+func (s *source) resolve(ctx context.Context, b bound, ids []wire.Partition, earliest offsets) (offsets, error) {
+	// Asked before the search by time, so that no record can slip in between the two.
+	latest, err := s.kafka.ListOffsets(ctx, ids, wire.Latest, s.isolation)
+	if err != nil {
+		return nil, err
+	}
+	switch b.mode {
+	case earliestOffset:
+		return maps.Clone(earliest), nil
+	case latestOffset:
+		return latest, nil
+	case atTimestamp:
+		found, err := s.kafka.ListOffsets(ctx, ids, b.time, s.isolation)
+		maps.DeleteFunc(found, func(_ wire.Partition, offset int64) bool { return offset < 0 })
+		maps.Copy(latest, found)
+		return latest, err
+	}
+	committed := map[wire.Partition]wire.Committed{}
+	if s.group != "" && len(ids) > 0 {
+		if committed, err = s.kafka.Committed(ctx, s.group, ids); err != nil {
+			return nil, err
+		}
+	}
+	resolved, starting := offsets{}, b.option == s.scan.start.option
+	for _, id := range ids {
+		given, isGiven := b.offsets[id.Index]
+		stored, isStored := committed[id]
+		switch {
+		case isGiven && b.mode == specificOffsets:
+			resolved[id] = given
+		case isStored && starting && stored.Note == s.groupNote() && stored.Offset > 0 && s.env.Stateful && !s.env.Fresh:
+			return nil, fmt.Errorf("job %q has read up to the offsets of group %q before, but its checkpoint is gone, so its results would leave out what it read then; "+
+				"point --state at the checkpoint, or pass --fresh to go on without it", s.env.Job, s.group)
+		case isStored:
+			resolved[id] = stored.Offset
+		case b.mode == specificOffsets, s.offsetReset == "earliest":
+			resolved[id] = earliest[id]
+		case s.offsetReset == "latest":
+			resolved[id] = latest[id]
+		default:
+			return nil, fmt.Errorf("group %q has no offset in partition %v; set properties.auto.offset.reset to earliest or latest, or choose another %s", s.group, id, b.option)
+		}
+	}
+	return resolved, nil
+}

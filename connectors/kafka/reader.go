@@ -1,0 +1,222 @@
+package kafka
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/connectors/kafka/wire"
+)
+
+// reader hands out the batches that its fetches (see fetcher.go) have queued.
+type reader struct {
+	*source
+	ctx        context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	// arrived wakes read.
+	arrived chan struct{}
+
+	mu         sync.Mutex
+	partitions []*partition
+	byID       map[wire.Partition]*partition
+	// added has the partitions that the host has not yet been told of.
+	added     []*partition
+	announced bool
+	// turn counts events, to take equals in rotation.
+	turn      uint64
+	busy      map[lane]bool
+	repairing bool
+	err       error
+}
+
+// partition is one partition's progress. All of it is under the reader's lock.
+type partition struct {
+	id   wire.Partition
+	name string
+	// The host has all before taken, the queue the rest before next, and the job stops at end.
+	taken, next, end int64
+	queue            []wire.Batch
+	queuedBytes      int
+	// readable and highWatermark are from the leader's last answer.
+	readable, highWatermark int64
+	// leader is empty until one has answered, and again after a failure.
+	leader   string
+	fetching bool
+	// absent is set while the partition's topic is deleted.
+	absent            bool
+	fetchedAt, readAt uint64
+	shown             liveness
+}
+
+// liveness is what the host must know of a partition to move the watermark.
+type liveness uint8
+
+const (
+	finished liveness = iota
+	behind
+	caughtUp
+)
+
+func newPartition(id wire.Partition, start int64) *partition {
+	return &partition{id: id, name: id.String(), taken: start, next: start, end: noEnd}
+}
+
+func (p *partition) position() connectors.Position {
+	position := connectors.Position{Partition: p.name, Offset: p.taken}
+	if p.end != noEnd {
+		position.Note = endNote + strconv.FormatInt(p.end, 10)
+	}
+	return position
+}
+
+// liveness counts a partition as behind while its broker is away or a
+// transaction is open in it: records with old times may yet come.
+func (p *partition) liveness() liveness {
+	switch {
+	case p.taken >= p.end, p.absent && p.end != noEnd:
+		return finished
+	case p.taken == p.next && (p.absent || p.leader != "" && p.next >= p.highWatermark):
+		return caughtUp
+	}
+	return behind
+}
+
+func (p *partition) hasNews() bool { return p.taken < min(p.next, p.end) }
+
+// expectsMore reports whether a working leader is known to have records that are not fetched yet.
+func (p *partition) expectsMore() bool {
+	return p.leader != "" && !p.absent && p.next < min(p.readable, p.end)
+}
+
+func newReader(s *source, partitions []*partition) *reader {
+	r := &reader{source: s, arrived: make(chan struct{}, 1), partitions: partitions, byID: map[wire.Partition]*partition{}, busy: map[lane]bool{}}
+	r.ctx, r.stop = context.WithCancel(context.Background())
+	for _, p := range partitions {
+		r.byID[p.id] = p
+	}
+	if s.scan.discovery > 0 && s.scan.end.mode == unbounded {
+		r.background.Go(func() { every(r.ctx, s.scan.discovery, r.discover) })
+	}
+	return r
+}
+
+func (r *reader) close() {
+	r.mu.Lock() // After this, dispatch starts nothing.
+	r.stop()
+	r.mu.Unlock()
+	r.background.Wait()
+}
+
+func (r *reader) exists(id wire.Partition) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byID[id] != nil && !r.byID[id].absent
+}
+
+func (r *reader) wake() {
+	select {
+	case r.arrived <- struct{}{}:
+	default:
+	}
+}
+
+func (r *reader) read(ctx context.Context) (connectors.Chunk, error) {
+	for {
+		if chunk, ready, err := r.poll(); ready || err != nil {
+			return chunk, err
+		}
+		select {
+		case <-r.arrived:
+		case <-ctx.Done():
+			return connectors.Chunk{}, ctx.Err()
+		}
+	}
+}
+
+func (r *reader) poll() (chunk connectors.Chunk, ready bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.dispatch()
+	switch {
+	case r.err != nil:
+		return chunk, false, r.err
+	case !r.announced || len(r.added) > 0:
+		// A partition must hold the watermark before any of its records come.
+		for _, p := range r.added {
+			chunk.Progress = append(chunk.Progress, p.position())
+		}
+		chunk.Live, r.added, r.announced = r.live(), nil, true
+		return chunk, true, nil
+	case r.scan.end.mode != unbounded && !slices.ContainsFunc(r.partitions, func(p *partition) bool { return p.liveness() != finished }):
+		return chunk, false, io.EOF
+	}
+	if p := r.slowest(); p != nil && p.hasNews() {
+		chunk = r.take(p)
+	}
+	changed := false
+	for _, p := range r.partitions {
+		chunk.Backlog += max(min(p.readable, p.end)-p.taken, 0)
+		changed = changed || p.liveness() != p.shown
+	}
+	if changed {
+		chunk.Live = r.live()
+	}
+	return chunk, changed || chunk.Progress != nil, nil
+}
+
+func (r *reader) live() []connectors.Partition {
+	live := make([]connectors.Partition, 0, len(r.partitions))
+	for _, p := range r.partitions {
+		if p.shown = p.liveness(); p.shown != finished {
+			live = append(live, connectors.Partition{Name: p.name, CaughtUp: p.shown == caughtUp})
+		}
+	}
+	return live
+}
+
+// slowest returns the partition that is furthest back in event time, of those
+// with records at hand or on their way. Reading the others instead would only
+// pile up windows that cannot close.
+func (r *reader) slowest() *partition {
+	var best *partition
+	var bestTime int64
+	for _, p := range r.partitions {
+		if !p.hasNews() && !p.expectsMore() {
+			continue
+		}
+		time := r.env.Watermark(p.name)
+		if best == nil || time < bestTime || time == bestTime && p.hasNews() && (!best.hasNews() || p.readAt < best.readAt) {
+			best, bestTime = p, time
+		}
+	}
+	return best
+}
+
+// take cuts a chunk from the front of a partition's queue.
+func (r *reader) take(p *partition) connectors.Chunk {
+	const expansion = 5 // What compression is taken to have saved.
+	count, size, weight := 0, 0, 0
+	for ; count < len(p.queue) && weight < connectors.ChunkSize; count++ {
+		batch := p.queue[count]
+		if size, weight = size+len(batch), weight+len(batch); batch.Codec() != 0 {
+			weight += (expansion - 1) * len(batch)
+		}
+	}
+	chunk, from := connectors.Chunk{Partition: p.name, Bytes: int64(size)}, p.taken
+	p.taken = min(p.next, p.end)
+	if count < len(p.queue) {
+		p.taken = p.queue[count].BaseOffset()
+	}
+	if count > 0 {
+		chunk.Records = &batches{settings: r.settings, partition: p.id, list: slices.Clone(p.queue[:count]), from: from, until: p.taken}
+	}
+	clear(p.queue[:count])
+	r.turn++
+	p.queue, p.queuedBytes, p.readAt = p.queue[count:], p.queuedBytes-size, r.turn
+	chunk.Progress = []connectors.Position{p.position()}
+	return chunk
+}

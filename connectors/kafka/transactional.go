@@ -1,0 +1,135 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/connectors/epochs"
+	"github.com/weirstream/weir/connectors/kafka/wire"
+	"github.com/weirstream/weir/connectors/retry"
+)
+
+// transactionalTarget commits each epoch in one transaction. The marker is an
+// offset of a consumer group of its own: the one thing besides records that a
+// transaction can write, and one that readers of the topic never see.
+type transactionalTarget struct {
+	*writer
+	sender *sender
+	// id is both the transactional ID and the marker's group.
+	id string
+	// markerAt is the partition whose offset is the marker.
+	markerAt wire.Partition
+	window   []byte
+}
+
+func (t *transactionalTarget) Open(ctx context.Context, env connectors.Env) error {
+	if err := t.writer.Open(ctx, env); err != nil {
+		return err
+	}
+	names := t.knownTopics()
+	if len(names) == 0 {
+		return fmt.Errorf("there are no %s, and an exactly-once sink needs one for its commit marker; create one", t.identity())
+	}
+	t.sender, t.markerAt = t.newSender(), wire.Partition{Topic: names[0]}
+	t.id = t.sink.idPrefix + "-" + env.Job + "-" + env.Step
+	return nil
+}
+
+func (t *transactionalTarget) Fence(ctx context.Context) (marker epochs.Marker, err error) {
+	if t.sender.producer, err = t.kafka.NewProducer(ctx, t.id, t.transactionTimeout); err != nil {
+		return marker, t.advise(err)
+	}
+	err = t.persist(ctx, func() error {
+		waits, err := t.kafka.WaitsForStableOffsets(ctx, t.id)
+		if err == nil && !waits {
+			// Before Kafka 2.5, a transaction's offsets show a moment after it ends.
+			err = retry.Sleep(ctx, time.Second)
+		}
+		if err == nil {
+			marker, err = t.readMarker(ctx)
+		}
+		return err
+	})
+	return marker, t.advise(err)
+}
+
+// readMarker looks in each of the table's topics, since under a pattern the first may have changed.
+func (t *transactionalTarget) readMarker(ctx context.Context) (marker epochs.Marker, err error) {
+	var places []wire.Partition
+	for _, name := range t.knownTopics() {
+		places = append(places, wire.Partition{Topic: name})
+	}
+	found, err := t.kafka.Committed(ctx, t.id, places)
+	for place, committed := range found {
+		owner, run, _ := strings.Cut(committed.Note, " ")
+		if run != "" { // An offset that a person has reset is no marker.
+			marker, t.markerAt = epochs.Marker{Run: run, Owner: owner, Epoch: uint64(committed.Offset)}, place
+		}
+	}
+	return marker, err
+}
+
+func (t *transactionalTarget) Commit(ctx context.Context, tx *epochs.Transaction) error {
+	err := t.sendUnits(ctx, tx)
+	if err == nil {
+		err = t.persist(ctx, func() error {
+			return t.sender.producer.CommitOffset(ctx, t.id, wire.Cursor{Partition: t.markerAt, Offset: int64(tx.Next.Epoch)}, tx.Next.Owner+" "+tx.Next.Run)
+		})
+	}
+	if err == nil {
+		// Never repeated by the same producer: a first request that was only
+		// delayed could then commit half of the next transaction.
+		err = t.sender.producer.End(ctx, true)
+	}
+	if err != nil && !wire.IsSpent(err) && !retry.IsTransient(err) {
+		// Left open, the transaction would hold up the topic's readers until it timed out.
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = t.sender.producer.End(brief, false)
+	}
+	return t.advise(err)
+}
+
+func (t *transactionalTarget) sendUnits(ctx context.Context, tx *epochs.Transaction) error {
+	t.sender.reset()
+	t.sender.reject, t.window = tx.Reject, t.window[:0]
+	sendWindow := func() error {
+		if err := t.sender.queue(t.window); err != nil {
+			return err
+		}
+		t.window = t.window[:0]
+		return t.sender.flush(ctx)
+	}
+	for unit, err := range tx.Units() {
+		if t.window = append(t.window, unit...); err == nil && len(t.window) >= windowBytes {
+			err = sendWindow()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return sendWindow()
+}
+
+// persist repeats one step, which is cheaper than to begin the transaction again.
+func (t *transactionalTarget) persist(ctx context.Context, step func() error) error {
+	return retry.Policy{Log: t.env.Log}.Do(ctx, "writing to "+t.identity(), step)
+}
+
+func (t *transactionalTarget) advise(err error) error {
+	switch {
+	case wire.IsSpent(err):
+		return retry.Transient(err)
+	case errors.Is(err, kafkago.InvalidTransactionTimeout):
+		return fmt.Errorf("%w; set properties.transaction.timeout.ms, now %d, to no more than the broker's transaction.max.timeout.ms", err, t.transactionTimeout.Milliseconds())
+	case errors.Is(err, kafkago.TransactionalIDAuthorizationFailed), errors.Is(err, kafkago.GroupAuthorizationFailed):
+		return fmt.Errorf("%w; to write exactly once, allow Write on the transactional ID and Read on the group %q, or set sink.delivery-guarantee to at-least-once", err, t.id)
+	}
+	return err
+}
