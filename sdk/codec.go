@@ -1,0 +1,213 @@
+package sdk
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/weirstream/weir/abi"
+)
+
+// keeper holds on to what encoded values point at, since the collector does not look inside them.
+type keeper []unsafe.Pointer
+
+// span is a string, bytes, list or map as the host sees it.
+type span struct {
+	address uintptr
+	length  int
+}
+
+const spanSize = int(unsafe.Sizeof(span{}))
+
+func (k *keeper) point(wire, at unsafe.Pointer, length int) {
+	*k = append(*k, at)
+	*(*span)(wire) = span{uintptr(at), length}
+}
+
+// array points the span at wire to room for n values, and returns that room.
+func (k *keeper) array(wire unsafe.Pointer, n, size int) unsafe.Pointer {
+	at := unsafe.Pointer(unsafe.SliceData(make([]uint64, n*size/8+1)))
+	k.point(wire, at, n)
+	return at
+}
+
+func follow(wire unsafe.Pointer) (unsafe.Pointer, int) {
+	return *(*unsafe.Pointer)(wire), (*span)(wire).length
+}
+
+func bytesAt(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }
+
+func plainCodec(layout *abi.Type, t reflect.Type) *codec {
+	size := int(t.Size())
+	c := &codec{layout: layout, size: size, plain: true}
+	if layout.Kind == abi.String {
+		c.encode = func(wire, value unsafe.Pointer, kept *keeper) {
+			at, n := follow(value)
+			kept.point(wire, at, n)
+		}
+		c.decode = func(value, wire unsafe.Pointer) { *(*string)(value) = *(*string)(wire) }
+		return c
+	}
+	c.encode = func(wire, value unsafe.Pointer, _ *keeper) { copy(bytesAt(wire, size), bytesAt(value, size)) }
+	c.decode = func(value, wire unsafe.Pointer) { copy(bytesAt(value, size), bytesAt(wire, size)) }
+	return c
+}
+
+func instantCodec() *codec {
+	return &codec{
+		layout: &abi.Type{Kind: abi.Instant}, size: 8,
+		encode: func(wire, value unsafe.Pointer, _ *keeper) { *(*int64)(wire) = (*time.Time)(value).UnixMicro() },
+		decode: func(value, wire unsafe.Pointer) { *(*time.Time)(value) = time.UnixMicro(*(*int64)(wire)).UTC() },
+	}
+}
+
+func bytesCodec() *codec {
+	return &codec{
+		layout: &abi.Type{Kind: abi.Bytes}, size: spanSize,
+		encode: func(wire, value unsafe.Pointer, kept *keeper) {
+			b := *(*[]byte)(value)
+			copy(bytesAt(kept.array(wire, len(b), 1), len(b)), b)
+		},
+		decode: func(value, wire unsafe.Pointer) { *(*[]byte)(value) = append([]byte(nil), bytesAt(follow(wire))...) },
+	}
+}
+
+func rowCodec(members []member, layout *abi.Type) *codec {
+	return &codec{
+		layout: layout, size: int(layout.Size),
+		encode: func(wire, value unsafe.Pointer, kept *keeper) {
+			for i := range members {
+				members[i].codec.encode(unsafe.Add(wire, layout.Fields[i].Offset), unsafe.Add(value, members[i].offset), kept)
+			}
+		},
+		decode: func(value, wire unsafe.Pointer) {
+			for i := range members {
+				members[i].codec.decode(unsafe.Add(value, members[i].offset), unsafe.Add(wire, layout.Fields[i].Offset))
+			}
+		},
+	}
+}
+
+// nullableCodec returns a codec for which get finds the value, or nil, and set makes room for one.
+func nullableCodec(element *codec, size int, get, set func(unsafe.Pointer) unsafe.Pointer) *codec {
+	return &codec{
+		layout: &abi.Type{Kind: abi.Nullable, Size: uint32(size), Element: element.layout}, size: size,
+		encode: func(wire, value unsafe.Pointer, kept *keeper) {
+			clear(bytesAt(wire, size))
+			if value = get(value); value != nil {
+				element.encode(wire, value, kept)
+				*(*bool)(unsafe.Add(wire, element.size)) = true
+			}
+		},
+		decode: func(value, wire unsafe.Pointer) {
+			if *(*bool)(unsafe.Add(wire, element.size)) {
+				element.decode(set(value), wire)
+			}
+		},
+	}
+}
+
+func pointerCodec(t reflect.Type, element *codec) *codec {
+	get := func(p unsafe.Pointer) unsafe.Pointer { return *(*unsafe.Pointer)(p) }
+	return nullableCodec(element, aligned(element.size+1), get, func(p unsafe.Pointer) unsafe.Pointer {
+		*(*unsafe.Pointer)(p) = reflect.New(t.Elem()).UnsafePointer()
+		return get(p)
+	})
+}
+
+func nullCodec(t reflect.Type, element *codec) *codec {
+	size, valid := aligned(element.size+1), t.Field(1).Offset
+	if element.plain {
+		size = int(t.Size())
+	}
+	c := nullableCodec(element, size, func(p unsafe.Pointer) unsafe.Pointer {
+		if *(*bool)(unsafe.Add(p, valid)) {
+			return p
+		}
+		return nil
+	}, func(p unsafe.Pointer) unsafe.Pointer {
+		*(*bool)(unsafe.Add(p, valid)) = true
+		return p
+	})
+	c.plain = element.plain
+	return c
+}
+
+func sliceCodec(t reflect.Type, element *codec) *codec {
+	stride := int(t.Elem().Size())
+	return &codec{
+		layout: &abi.Type{Kind: abi.List, Element: element.layout}, size: spanSize,
+		encode: func(wire, value unsafe.Pointer, kept *keeper) {
+			from, n := follow(value)
+			to := kept.array(wire, n, element.size)
+			for i := range n {
+				element.encode(unsafe.Add(to, i*element.size), unsafe.Add(from, i*stride), kept)
+			}
+		},
+		decode: func(value, wire unsafe.Pointer) {
+			from, n := follow(wire)
+			if n == 0 {
+				return
+			}
+			slice := reflect.NewAt(t, value).Elem()
+			slice.Grow(n)
+			slice.SetLen(n)
+			for i, to := 0, slice.UnsafePointer(); i < n; i++ {
+				element.decode(unsafe.Add(to, i*stride), unsafe.Add(from, i*element.size))
+			}
+		},
+	}
+}
+
+func mapCodec(t reflect.Type, key, element *codec) *codec {
+	entry := packed([]member{
+		{Field: abi.Field{Name: "key", Type: key.layout}, codec: key},
+		{Field: abi.Field{Name: "value", Type: element.layout}, codec: element},
+	})
+	size, second := int(entry.Size), int(entry.Fields[1].Offset)
+	k, v := reflect.New(t.Key()), reflect.New(t.Elem())
+	return &codec{
+		layout: &abi.Type{Kind: abi.MapOf, Element: entry}, size: spanSize,
+		encode: func(wire, value unsafe.Pointer, kept *keeper) {
+			m := reflect.NewAt(t, value).Elem()
+			keys, to := m.MapKeys(), kept.array(wire, m.Len(), size)
+			// Go's order is random, and the same input must give the same output.
+			slices.SortFunc(keys, compareKeys)
+			for i, next := range keys {
+				k.Elem().Set(next)
+				v.Elem().Set(m.MapIndex(next))
+				key.encode(unsafe.Add(to, i*size), k.UnsafePointer(), kept)
+				element.encode(unsafe.Add(to, i*size+second), v.UnsafePointer(), kept)
+			}
+		},
+		decode: func(value, wire unsafe.Pointer) {
+			from, n := follow(wire)
+			m := reflect.MakeMapWithSize(t, n)
+			for i := range n {
+				v.Elem().SetZero()
+				key.decode(k.UnsafePointer(), unsafe.Add(from, i*size))
+				element.decode(v.UnsafePointer(), unsafe.Add(from, i*size+second))
+				m.SetMapIndex(k.Elem(), v.Elem())
+			}
+			reflect.NewAt(t, value).Elem().Set(m)
+		},
+	}
+}
+
+func compareKeys(a, b reflect.Value) int {
+	switch {
+	case a.CanInt():
+		return cmp.Compare(a.Int(), b.Int())
+	case a.CanUint():
+		return cmp.Compare(a.Uint(), b.Uint())
+	case a.CanFloat():
+		return cmp.Compare(a.Float(), b.Float())
+	case a.Kind() == reflect.String:
+		return cmp.Compare(a.String(), b.String())
+	case a.Bool():
+		return 1
+	}
+	return -1
+}
