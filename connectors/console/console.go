@@ -70,6 +70,9 @@ func Print(stdout, stderr *Output) connectors.Connector {
 				s.out = stderr
 			}
 			prefix := opts.String("print-identifier", "")
+			if prefix != "" {
+				prefix += "> "
+			}
 			s.encode = func(w *plan.Worker, b *record.Batch, fail plan.Fail) (*tableformat.Lines, error) {
 				p := plan.Local(w, s, func() *printer { return &printer{Encoder: formats.NewPrinter(t.Module, prefix)} })
 				var err error

@@ -73,7 +73,10 @@ type decompressed struct {
 	file io.Closer
 }
 
-func (d decompressed) Close() error { return errors.Join(d.ReadCloser.Close(), d.file.Close()) }
+func (d decompressed) Close() error {
+	_ = d.ReadCloser.Close() // It repeats the error of the last Read.
+	return d.file.Close()
+}
 
 // packer compresses each batch by itself, so that workers share the work. Both gzip and zstd read such frames in a
 // row as one stream.

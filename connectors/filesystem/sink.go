@@ -3,7 +3,6 @@ package filesystem
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -167,5 +166,5 @@ func (s *streamSink) Close() error {
 	if s.file.WriteCloser == nil {
 		return nil
 	}
-	return errors.Join(s.file.Close(), s.Sink.Close())
+	return s.file.Close()
 }

@@ -205,7 +205,7 @@ func (h *hadoop) List(ctx context.Context, folder string) (entries []Entry, err 
 		}
 		return explain(err)
 	})
-	return entries, unlessMissing(err)
+	return sorted(entries), unlessMissing(err)
 }
 
 func (h *hadoop) Open(ctx context.Context, name string, offset int64) (reader io.ReadCloser, err error) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -68,6 +70,12 @@ func load(ctx context.Context, store Store, name string) ([]byte, Version, error
 	defer file.Close()
 	data, err := io.ReadAll(file)
 	return data, Version(file.(identified).identity()), err
+}
+
+// sorted puts a listing in the order that a local folder has, whatever the server's.
+func sorted(entries []Entry) []Entry {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries
 }
 
 type writerFunc func([]byte) (int, error)

@@ -152,8 +152,7 @@ func s3Entry(name string, info minio.ObjectInfo) Entry {
 func (s *s3) List(ctx context.Context, folder string) ([]Entry, error) {
 	entries, err := s.list(ctx, folder, -1)
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Name == path.Join(folder) }) // the folder's own marker
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
-	return entries, err
+	return sorted(entries), err
 }
 
 func (s *s3) list(ctx context.Context, folder string, most int) ([]Entry, error) {
