@@ -46,13 +46,20 @@ func scanPredicted(padded []byte, tokens []token, m *member, i int) (*member, in
 			if end += firstMark(marks) + 1; byteAt(text, end-1) != '"' {
 				return m, i
 			}
-		case c-'0' <= 9:
-			marks := markNonDigits(wordAt(text, end))
-			for ; marks == 0; marks = markNonDigits(wordAt(text, end)) {
-				end += 8
+		case c-'0' <= 9 || c == '-':
+			first := start
+			if kind = digitsToken; c == '-' {
+				first, kind = start+1, numberToken
 			}
-			end, kind = end+firstMark(marks), digitsToken
-			if after := byteAt(text, end); after == '.' || after|0x20 == 'e' || c == '0' && end > start+1 {
+			if end = digitsEnd(text, first); end == first || byteAt(text, first) == '0' && end > first+1 {
+				return m, i
+			}
+			if point := end; byteAt(text, point) == '.' {
+				if end, kind = digitsEnd(text, point+1), numberToken; end == point+1 {
+					return m, i
+				}
+			}
+			if byteAt(text, end)|0x20 == 'e' {
 				return m, i
 			}
 		default:
@@ -70,6 +77,15 @@ func scanPredicted(padded []byte, tokens []token, m *member, i int) (*member, in
 		}
 		if m, i = next, end; byteAt(text, i) == '}' {
 			return nil, i + 1
+		}
+	}
+}
+
+// digitsEnd returns the end of the digits from i on.
+func digitsEnd(text unsafe.Pointer, i int) int {
+	for ; ; i += 8 {
+		if marks := markNonDigits(wordAt(text, i)); marks != 0 {
+			return i + firstMark(marks)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/weirstream/weir/record"
 )
@@ -165,12 +166,6 @@ func (s *jsonScanner) number(i int) (int, tokenKind) {
 	} else if i = s.digits(i); i == failed {
 		return failed, absent
 	}
-	return s.restOfNumber(i, kind)
-}
-
-// restOfNumber scans the fraction and exponent, if there are any.
-func (s *jsonScanner) restOfNumber(i int, kind tokenKind) (int, tokenKind) {
-	text := s.text
 	if text[i] == '.' {
 		i, kind = s.digits(i+1), numberToken
 	}
@@ -184,7 +179,7 @@ func (s *jsonScanner) restOfNumber(i int, kind tokenKind) (int, tokenKind) {
 }
 
 func (s *jsonScanner) digits(i int) int {
-	if end := skipDigits(s.text, i); end > i {
+	if end := digitsEnd(unsafe.Pointer(&s.text[0]), i); end > i {
 		return end
 	}
 	return s.fail(i, "a digit")

@@ -84,10 +84,28 @@ func (r *jsonReader) appendColumn(c *jsonColumn, tokens []token, width int) erro
 		if at >= len(tokens) {
 			return nil
 		}
+		if r.appendPlain(c, tokens[at]) {
+			continue
+		}
 		if err := r.appendValue(c, tokens[at:]); err != nil {
 			return err
 		}
 	}
+}
+
+// appendPlain is a short cut past appendValue for a scalar that parses as it stands.
+func (r *jsonReader) appendPlain(c *jsonColumn, t token) bool {
+	v, s := c.vector, t.span()
+	switch {
+	case v.Type.Kind > record.Decimal || c.unit != 0 || t.isNull() || t.kind > plainString:
+		return false
+	case t.kind == boolToken && v.Type.Kind == record.Bool:
+		v.Ints = append(v.Ints, int64(len("false")-int(s.Len)))
+		return true
+	case t.kind == plainString:
+		s = t.inside()
+	}
+	return v.AppendParsed(bytesOf(r.text, s), r.zone) == nil
 }
 
 // appendPlainStrings and appendPlainInts go on for as long as the values are of the commonest kind.

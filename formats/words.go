@@ -47,16 +47,6 @@ func markNonDigits(w uint64) uint64 {
 	return (w + lowBits*(0x80-10) | w) & highBits
 }
 
-// skipDigits returns the end of the digits from i on.
-func skipDigits(text []byte, i int) int {
-	for {
-		if marks := markNonDigits(word(text, i)); marks != 0 {
-			return i + firstMark(marks)
-		}
-		i += 8
-	}
-}
-
 // maxWordDigits is the most digits that two words hold.
 const maxWordDigits = 16
 

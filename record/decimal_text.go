@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strconv"
 )
@@ -31,9 +32,9 @@ const (
 // scanDecimal returns a number times 10^scale, in time that does not depend on the size of its exponent.
 func scanDecimal(text []byte, scale int) (Int128, outcome) {
 	text, negative := cutSign(text)
-	if n, places, ok := scanShort(text); ok && places <= scale && scale-places <= MaxPrecision-shortDigits {
-		d, _ := Int128Of(n).Mul(powersOfTen[scale-places])
-		return d.negatedIf(negative), exact
+	if n, places, ok := scanShort(text); ok && places <= scale && scale-places <= shortDigits {
+		hi, lo := bits.Mul64(uint64(n), powersOfTen[scale-places].Lo)
+		return Int128{lo, int64(hi)}.negatedIf(negative), exact
 	}
 	exponent := 0
 	if e := bytes.IndexAny(text, "eE"); e >= 0 {
