@@ -16,7 +16,8 @@ var javaClientSettings = []string{
 func kafkaCases() []benchCase {
 	flink := []string{"api=datastream", "execution.checkpointing.interval=1s", "execution.checkpointing.storage=filesystem"}
 	streams := []string{
-		"api=streams", "commit.interval.ms=1000", fmt.Sprint("num.stream.threads=", partitions()),
+		"api=streams", "commit.interval.ms=1000",
+		fmt.Sprint("num.stream.threads=", partitions()), fmt.Sprint("partitions=", partitions()),
 		"emit=suppress", "default.dsl.store=in_memory", "statestore.cache.max.bytes=100000000",
 	}
 	return []benchCase{
@@ -49,7 +50,6 @@ func topicToTopic(job, peer, peerTitle string, records int, settings []string) b
 		if err != nil {
 			return sample{}, err
 		}
-		t.lines += partitions() // the closing records
 		return h.runPeer(t, append(all, "script="+script))
 	})
 	other.peer = true

@@ -20,7 +20,7 @@ const (
 )
 
 // jvmFlags are the fastest that were tried: docs/performance.md lists the others.
-var jvmFlags = []string{"-Xms2g", "-Xmx2g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"}
+var jvmFlags = []string{"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"}
 
 func (h *harness) buildPeers() error {
 	if h.peersBuilt {

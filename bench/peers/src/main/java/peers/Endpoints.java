@@ -57,7 +57,6 @@ final class Endpoints {
           .withBucketAssigner(new BasePathBucketAssigner<>())
           .build();
     }
-    SerializationSchema<byte[]> asIs = row -> row;
     return KafkaSink.<byte[]>builder()
         .setBootstrapServers(job.get("brokers"))
         .setKafkaProducerConfig(clientOptions(job, "producer."))
@@ -66,7 +65,7 @@ final class Endpoints {
         .setRecordSerializer(
             KafkaRecordSerializationSchema.<byte[]>builder()
                 .setTopic(job.get("to"))
-                .setValueSerializationSchema(asIs)
+                .setValueSerializationSchema(new AsIs())
                 .build())
         .build();
   }
@@ -81,6 +80,13 @@ final class Endpoints {
               }
             });
     return options;
+  }
+
+  private static final class AsIs implements SerializationSchema<byte[]> {
+    @Override
+    public byte[] serialize(byte[] row) {
+      return row;
+    }
   }
 
   private static final class ReadingSchema extends AbstractDeserializationSchema<Reading> {

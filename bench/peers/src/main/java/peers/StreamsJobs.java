@@ -1,15 +1,15 @@
 package peers;
 
-import java.time.Duration;
 import java.util.Properties;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
-import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse;
 import org.apache.kafka.streams.kstream.Consumed;
 import org.apache.kafka.streams.kstream.EmitStrategy;
 import org.apache.kafka.streams.kstream.Grouped;
@@ -30,9 +30,17 @@ final class StreamsJobs {
 
   static String run(Job job) throws Exception {
     LongAdder read = new LongAdder();
+    CountDownLatch openPartitions = new CountDownLatch(Integer.parseInt(job.get("partitions")));
     StreamsBuilder builder = new StreamsBuilder();
     KStream<String, Reading> readings =
-        builder.stream(job.get("from"), jsonReadings()).peek((key, value) -> read.increment());
+        builder.stream(job.get("from"), jsonReadings())
+            .peek(
+                (id, reading) -> {
+                  read.increment();
+                  if (id.equals("end")) { // The harness closes each partition with such a record.
+                    openPartitions.countDown();
+                  }
+                });
     KStream<String, byte[]> results =
         switch (job.get("job")) {
           case "window" -> sensorSums(readings, job);
@@ -44,7 +52,7 @@ final class StreamsJobs {
         .to(job.get("to"), Produced.with(Serdes.String(), Serdes.ByteArray()));
 
     KafkaStreams streams = new KafkaStreams(builder.build(), options(job));
-    return Stopwatch.time(read::sum, job.records(), runUntilRead(streams, read, job.records()));
+    return Stopwatch.time(read::sum, job.records(), runUntil(openPartitions, streams));
   }
 
   private static Consumed<String, Reading> jsonReadings() {
@@ -81,22 +89,20 @@ final class StreamsJobs {
   }
 
   /** Streams has no end of input. Closing it commits all that it has read. */
-  private static CompletableFuture<Void> runUntilRead(
-      KafkaStreams streams, LongAdder read, long total) {
-    CompletableFuture<Void> done = new CompletableFuture<>();
-    streams.setUncaughtExceptionHandler(
-        failure -> {
-          done.completeExceptionally(failure);
-          return StreamThreadExceptionResponse.SHUTDOWN_CLIENT;
-        });
+  private static Future<Void> runUntil(CountDownLatch openPartitions, KafkaStreams streams) {
+    FutureTask<Void> done =
+        new FutureTask<>(
+            () -> {
+              while (!openPartitions.await(100, TimeUnit.MILLISECONDS)) {
+                if (streams.state().hasStartedOrFinishedShuttingDown()) {
+                  throw new IllegalStateException("Kafka Streams failed");
+                }
+              }
+              streams.close();
+              return null;
+            });
     streams.start();
-    return done.completeAsync(
-        () -> {
-          while (read.sum() < total) {
-            LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
-          }
-          streams.close();
-          return null;
-        });
+    new Thread(done).start();
+    return done;
   }
 }
