@@ -64,7 +64,7 @@ func (c Config) withDefaults(p *plan.Job) Config {
 	c.CheckpointInterval = cmp.Or(c.CheckpointInterval, p.CheckpointInterval, time.Second)
 	c.MaxState = cmp.Or(c.MaxState, MemoryLimit()/2)
 	c.MaxFailedShare = cmp.Or(c.MaxFailedShare, 0.9)
-	c.IdleTimeout = cmp.Or(c.IdleTimeout, time.Minute)
+	c.IdleTimeout = cmp.Or(c.IdleTimeout, p.IdleTimeout, time.Minute)
 	c.LookupRefresh = cmp.Or(c.LookupRefresh, 5*time.Minute)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	return c

@@ -20,6 +20,7 @@ type Job struct {
 	Name               string
 	Parallelism        int
 	CheckpointInterval time.Duration
+	IdleTimeout        time.Duration
 	// Batch asks for final rows only, whatever the sinks accept. All sources must end.
 	Batch bool
 	// DuplicateChanges demands a primary key on every source of changes.
