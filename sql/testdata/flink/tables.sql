@@ -5,7 +5,7 @@ CREATE TABLE numbers (
   m DECIMAL(10, 3), n DECIMAL(5, 0), wide DECIMAL(38, 18), p BOOLEAN, q BOOLEAN
 ) WITH ('connector' = 'filesystem', 'path' = 'data/numbers.jsonl', 'format' = 'json');
 
-CREATE TABLE texts (id INT NOT NULL, s STRING, u STRING, n INT, raw BYTES)
+CREATE TABLE texts (id INT NOT NULL, s STRING, u STRING, n INT, bin BYTES)
 WITH ('connector' = 'filesystem', 'path' = 'data/texts.jsonl', 'format' = 'json');
 
 CREATE TABLE spellings (whole STRING, fraction STRING, truth STRING, `day` STRING, clock STRING, moment STRING, odd STRING)

@@ -32,8 +32,8 @@ CREATE TABLE IF NOT EXISTS `my table` (
 SELECT * FROM `my table` /* all */ WHERE cost > 0;
 
 -- case: a table like another
-CREATE TABLE more (twice AS id * 2) LIKE texts;
-SELECT twice, u FROM more;
+CREATE TABLE extended (twice AS id * 2) LIKE texts;
+SELECT twice, u FROM extended;
 
 -- case: implicit casts on insert
 CREATE TABLE t2 (id STRING, ts BIGINT, sumVC DOUBLE) WITH ('connector' = 'print');

@@ -38,7 +38,7 @@ SELECT s < u, s >= 'a', s = '', u <> ' ', s BETWEEN 'A' AND 'Z' FROM texts;
 SELECT MD5(s), SHA256(u) FROM texts;
 
 -- case: bytes
-SELECT raw, CAST(raw AS STRING), CAST(u AS BYTES), raw = x'6869' FROM texts;
+SELECT bin, CAST(bin AS STRING), CAST(u AS BYTES), bin = x'6869' FROM texts;
 
 -- case: quotes and characters beyond the basic plane
 SELECT 'it''s', CHAR_LENGTH('a😀b'), SUBSTRING('a😀b', 2, 1), UPPER('😀é') AS `odd ``name` FROM texts WHERE id = 1;

@@ -1,0 +1,244 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/record"
+)
+
+// timePattern is a pattern of Java's DateTimeFormatter. Go's layouts cannot express one: they have no quoting, and
+// no fraction without a point.
+type timePattern []patternPart
+
+// patternPart is a letter repeated width times, or else literal text.
+type patternPart struct {
+	letter  byte
+	width   int
+	literal string
+}
+
+const (
+	defaultPattern = "yyyy-MM-dd HH:mm:ss"
+	patternLetters = "yuMdDEaHhmsS"
+)
+
+func compileTimePattern(pattern string) (timePattern, error) {
+	var parts timePattern
+	for quoted := false; pattern != ""; {
+		first, size := pattern[0], 1
+		switch {
+		case strings.HasPrefix(pattern, "''"):
+			parts, size = append(parts, patternPart{literal: "'"}), 2
+		case first == '\'':
+			quoted = !quoted
+		case quoted || first|0x20-'a' >= 26:
+			parts = append(parts, patternPart{literal: pattern[:1]})
+		case first == 'Y':
+			return nil, errors.New("in a time pattern Y is the year of the week, which is not supported; the calendar year is yyyy")
+		case strings.IndexByte(patternLetters, first) < 0:
+			return nil, fmt.Errorf("the letter %c is not supported in a time pattern; the letters are %s, and text goes in quotes", first, patternLetters)
+		default:
+			size = len(pattern) - len(strings.TrimLeft(pattern, pattern[:1]))
+			parts = append(parts, patternPart{letter: first, width: size})
+		}
+		pattern = pattern[size:]
+	}
+	return parts, nil
+}
+
+func (p timePattern) append(dst []byte, wall int64) []byte {
+	t := civil(wall)
+	year, month, dayOfMonth := t.Date()
+	hours, minutes, seconds := t.Clock()
+	for _, part := range p {
+		switch part.letter {
+		case 0:
+			dst = append(dst, part.literal...)
+		case 'y', 'u':
+			if part.width == 2 {
+				dst = part.number(dst, year%100)
+			} else {
+				dst = part.number(dst, year)
+			}
+		case 'M':
+			if part.width < 3 {
+				dst = part.number(dst, int(month))
+			} else {
+				dst = append(dst, part.name(month.String())...)
+			}
+		case 'd':
+			dst = part.number(dst, dayOfMonth)
+		case 'D':
+			dst = part.number(dst, t.YearDay())
+		case 'E':
+			dst = append(dst, part.name(t.Weekday().String())...)
+		case 'a':
+			dst = append(dst, halvesOfDay[hours/12]...)
+		case 'H':
+			dst = part.number(dst, hours)
+		case 'h':
+			dst = part.number(dst, (hours+11)%12+1)
+		case 'm':
+			dst = part.number(dst, minutes)
+		case 's':
+			dst = part.number(dst, seconds)
+		case 'S':
+			dst = part.number(dst, t.Nanosecond()/int(math.Pow10(max(9-part.width, 0))))
+		}
+	}
+	return dst
+}
+
+var halvesOfDay = [2]string{"AM", "PM"}
+
+func (p patternPart) number(dst []byte, n int) []byte {
+	if p.width == 2 && uint(n) < 100 {
+		return append(dst, byte('0'+n/10), byte('0'+n%10))
+	}
+	for width, rest := p.width, n/10; width > 1; width, rest = width-1, rest/10 {
+		if rest == 0 {
+			dst = append(dst, '0')
+		}
+	}
+	return strconv.AppendInt(dst, int64(n), 10)
+}
+
+func (p patternPart) name(full string) string {
+	if p.width < 4 {
+		return full[:3]
+	}
+	return full
+}
+
+// parse returns the wall-clock time that text spells, and whether it spells one.
+func (p timePattern) parse(text string) (int64, bool) {
+	var f ['z' + 1]int32 // by letter
+	f['y'], f['M'], f['d'], f['D'] = 1970, 1, 1, 1
+	for at, part := range p {
+		var n int
+		var ok bool
+		switch {
+		case part.letter == 0:
+			text, ok = strings.CutPrefix(text, part.literal)
+		case part.letter == 'a':
+			n, text, ok = readName(text, 0, 1, func(n int) string { return halvesOfDay[n] })
+		case part.letter == 'E':
+			n, text, ok = readName(text, 0, 6, func(n int) string { return part.name(time.Weekday(n).String()) })
+		case part.letter == 'M' && part.width >= 3:
+			n, text, ok = readName(text, 1, 12, func(n int) string { return part.name(time.Month(n).String()) })
+		default:
+			n, text, ok = part.readNumber(text, at+1 < len(p) && p[at+1].letter != 0)
+		}
+		if f[part.letter] = int32(n); !ok {
+			return 0, false
+		}
+		if part.letter == 'u' {
+			f['y'] = f['u']
+		}
+	}
+	hours := f['H']
+	if f['h'] > 0 {
+		hours = f['h']%12 + 12*f['a']
+	}
+	t := time.Date(int(f['y']), time.Month(f['M']), int(f['d']), int(hours), int(f['m']), int(f['s']), int(f['S']), time.UTC)
+	valid := t.Month() == time.Month(f['M']) && t.Day() == int(f['d']) && t.Year() <= 9999 &&
+		f['h'] <= 12 && hours < 24 && f['m'] < 60 && f['s'] < 60 && f['D'] <= 366
+	return t.UnixMicro() + int64(f['D']-1)*day, valid && text == ""
+}
+
+func readName(text string, first, last int, name func(int) string) (int, string, bool) {
+	for n := first; n <= last; n++ {
+		if want := name(n); len(text) >= len(want) && strings.EqualFold(text[:len(want)], want) {
+			return n, text[len(want):], true
+		}
+	}
+	return 0, text, false
+}
+
+// readNumber takes all the digits that there are, unless another field abuts this one.
+func (p patternPart) readNumber(text string, abutted bool) (int, string, bool) {
+	n, digits, most := 0, 0, 9
+	if abutted {
+		most = min(most, p.width)
+	}
+	for ; digits < min(most, len(text)) && text[digits]-'0' < 10; digits++ {
+		n = n*10 + int(text[digits]-'0')
+	}
+	switch {
+	case p.letter == 'S':
+		n *= int(math.Pow10(9 - digits))
+	case (p.letter == 'y' || p.letter == 'u') && p.width == 2 && digits == 2:
+		n += 2000
+	}
+	return n, text[digits:], digits > 0
+}
+
+func dateFormat(s site) (*Expr, error) {
+	if s.args[0].is(record.String) {
+		moment, err := s.Call("TO_TIMESTAMP", "", s.args[0])
+		if err != nil {
+			return nil, err
+		}
+		s.args = []*Expr{moment, s.args[1]}
+	}
+	kind := s.args[0].Type.Kind
+	if !isTime(s.args[0]) {
+		return nil, fmt.Errorf("DATE_FORMAT takes a timestamp, not %s", s.args[0].TypeName())
+	}
+	return withPattern(s, text, compileTimePattern, func(c *call, i int, pattern timePattern) {
+		c.setData(i, pattern.append(c.out.Data, s.toWall(kind, c.args[0].Ints[i])))
+	})
+}
+
+func fromUnixTime(s site) (*Expr, error) {
+	seconds, err := s.Cast(s.args[0], record.Of(record.Int64))
+	if err != nil {
+		return nil, err
+	}
+	moment, err := s.Call("TO_TIMESTAMP_LTZ", "", seconds, integer(record.Int32, 0))
+	if err != nil {
+		return nil, err
+	}
+	pattern := Text(record.String, defaultPattern)
+	if len(s.args) > 1 {
+		pattern = s.args[1]
+	}
+	return s.Call("DATE_FORMAT", "", moment, pattern)
+}
+
+// parseTime reads a string, by a pattern if there is one, as a value of type t. What it cannot read is NULL.
+func (s site) parseTime(t *record.Type) (*Expr, error) {
+	if len(s.args) == 1 {
+		return s.TryCast(s.args[0], t)
+	}
+	if !s.args[1].is(record.String) {
+		return nil, fmt.Errorf("%s of a string takes a pattern, not %s", s.name, s.args[1].TypeName())
+	}
+	return withPattern(s, t.WithNullable(true), compileTimePattern, func(c *call, i int, pattern timePattern) {
+		if wall, ok := pattern.parse(c.args[0].Text(i)); ok {
+			c.out.Ints[i] = s.fromWall(t, wall)
+		} else {
+			c.setNull(i)
+		}
+	})
+}
+
+func parsing(t *record.Type) function {
+	return function{"s?s", func(s site) (*Expr, error) { return s.parseTime(t) }}
+}
+
+func unixTimestamp(s site) (*Expr, error) {
+	moment, err := s.Call("NOW", "")
+	if len(s.args) > 0 {
+		moment, err = s.parseTime(timestampOf(record.TimestampLTZ, 3))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Call("EXTRACT", "EPOCH", moment)
+}
