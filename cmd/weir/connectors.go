@@ -8,12 +8,14 @@ import (
 	"github.com/weirstream/weir/connectors/console"
 	"github.com/weirstream/weir/connectors/datagen"
 	"github.com/weirstream/weir/connectors/filesystem"
+	"github.com/weirstream/weir/connectors/kafka"
 )
 
 func builtInConnectors(stdout, stderr io.Writer) []connectors.Connector {
 	out := console.NewOutput(stdout)
 	return []connectors.Connector{
 		filesystem.Connector, datagen.Connector,
+		kafka.Connector, kafka.UpsertConnector,
 		console.Stdin(os.Stdin), console.Stdout(out), console.Print(out, console.NewOutput(stderr)), console.Blackhole,
 	}
 }
