@@ -21,6 +21,8 @@ type Config struct {
 	Stdin *os.File
 	// Name defaults to a digest of the sources and sinks.
 	Name string
+	// Task names the part of a job that the plan is, where a cluster runs the whole.
+	Task string
 	// Parallelism defaults to the number of cores.
 	Parallelism int
 

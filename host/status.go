@@ -15,7 +15,7 @@ import (
 
 // Status is a job at one moment. Counts start with this process; a step's start again at a swap.
 type Status struct {
-	Name        string
+	Name, Task  string
 	Parallelism int
 	Guarantee   connectors.Guarantee
 	// State is where checkpoints are kept, if anywhere.
@@ -46,8 +46,9 @@ type Status struct {
 
 // SourceStatus is how far a source has come.
 type SourceStatus struct {
-	Step, Identity          string
-	Bounded                 bool
+	Step, Identity string
+	// A Broker's backlog is in records, and that of files in bytes.
+	Bounded, Broker         bool
 	Records, Bytes, Backlog int64
 	// Start is where this process began to read.
 	Start []connectors.Position
@@ -136,7 +137,7 @@ func (s *jobStats) noteCheckpoint(c CheckpointStatus) {
 func (j *Job) Status() Status {
 	g := j.graph.Load()
 	s := Status{
-		Name: j.config.Name, Parallelism: j.config.Parallelism, Guarantee: g.guarantee(),
+		Name: j.config.Name, Task: j.config.Task, Parallelism: j.config.Parallelism, Guarantee: g.guarantee(),
 		Resumed: j.resumed, Finished: j.finished, Restore: j.stats.restore,
 		DeadLetters: j.letters.out.status(), Failed: j.letters.failed.Load(), Late: j.letters.late.Load(),
 		StateBytes: j.stats.stateBytes.Load(), MaxState: j.config.MaxState,
@@ -155,7 +156,7 @@ func (j *Job) Status() Status {
 	})
 	for _, in := range g.sources {
 		source := SourceStatus{
-			Step: in.step.Name, Identity: in.info.Identity, Bounded: in.info.Bounded,
+			Step: in.step.Name, Identity: in.info.Identity, Bounded: in.info.Bounded, Broker: in.info.Broker,
 			Records: in.records.Load(), Bytes: in.bytes.Load(), Backlog: in.backlog.Load(),
 		}
 		if start := named(j.stats.start, in.step.Name, sourceName); start != nil {
