@@ -44,6 +44,22 @@ type Status struct {
 	CheckpointPause, SwapPause, Restore time.Duration
 }
 
+// RecordsIn returns how many records all sources have read.
+func (s Status) RecordsIn() (records int64) {
+	for _, source := range s.Sources {
+		records += source.Records
+	}
+	return records
+}
+
+// RowsOut returns how many rows all sinks have written.
+func (s Status) RowsOut() (rows int64) {
+	for _, sink := range s.Sinks {
+		rows += sink.Rows
+	}
+	return rows
+}
+
 // SourceStatus is how far a source has come.
 type SourceStatus struct {
 	Step, Identity string
@@ -78,6 +94,14 @@ type StepStatus struct {
 	Entries, Timers, Bytes int64
 	// Time is set for a step that assigns event time.
 	Time *TimeStatus
+}
+
+// Watermark returns how far event time has come, if the step assigns it and it has neither yet to begin nor ended.
+func (s StepStatus) Watermark() (time.Time, bool) {
+	if s.Time == nil || s.Time.Watermark == record.StartOfTime || s.Time.Watermark == record.EndOfTime {
+		return time.Time{}, false
+	}
+	return time.UnixMilli(s.Time.Watermark).UTC(), true
 }
 
 // TimeStatus is how far event time has come, in epoch milliseconds; record.StartOfTime is nowhere yet.

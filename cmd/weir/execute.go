@@ -17,6 +17,7 @@ import (
 	"github.com/weirstream/weir/host/wasm"
 	"github.com/weirstream/weir/internal/job"
 	"github.com/weirstream/weir/internal/report"
+	"github.com/weirstream/weir/internal/status"
 )
 
 // execute runs the job that the flags describe.
@@ -30,10 +31,25 @@ func (v *invocation) execute(ctx context.Context) error {
 	v.spec.Connectors, v.spec.Stdin = builtInConnectors(terminal.stdout, terminal.stderr), os.Stdin
 	v.spec.Wasm.Log, v.spec.Wasm.CacheDir = terminal.log, wasm.DefaultCacheDir()
 	v.config.Connectors, v.config.Log = v.spec.Connectors, terminal.log
-	return terminal.explain(v.loadAndRun(ctx, terminal))
+	return terminal.explain(v.serveAndRun(ctx, terminal))
 }
 
-func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal) error {
+func (v *invocation) serveAndRun(ctx context.Context, terminal *terminal) error {
+	if v.httpAddress == "" || v.config.Check {
+		return v.loadAndRun(ctx, terminal, func(func() []host.Status) {})
+	}
+	server, err := status.Listen(v.httpAddress, terminal.log)
+	if err != nil {
+		return fmt.Errorf("--http: %w", err)
+	}
+	defer server.Close()
+	v.config.Sample = true
+	terminal.log.Info("serving the status page", "url", server.URL())
+	return v.loadAndRun(ctx, terminal, server.Watch)
+}
+
+// loadAndRun calls watch once the job is open.
+func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal, watch func(func() []host.Status)) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	loaded, err := v.spec.Load(ctx)
@@ -66,17 +82,18 @@ func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal) error {
 		return running.Close()
 	}
 
+	watch(func() []host.Status { return []host.Status{running.Status()} })
 	reloader.Job = running
 	var reloading sync.WaitGroup
 	reloading.Go(func() { reloader.Run(ctx, hangups) })
 	err = v.profile(func() error { return terminal.follow(running, func() error { return running.Run(ctx) }) })
 	abandon(nil)
 	reloading.Wait()
-	status := running.Status()
-	if err = errors.Join(err, running.Close(), v.writeSummary(status)); err != nil {
+	last := running.Status()
+	if err = errors.Join(err, running.Close(), v.writeSummary(last)); err != nil {
 		return failure{err}
 	}
-	terminal.end(status)
+	terminal.end(last)
 	return nil
 }
 

@@ -19,8 +19,8 @@ type invocation struct {
 	spec   job.Spec
 	config host.Config
 
-	watch, quiet, jsonLogs  bool
-	summaryFile, cpuProfile string
+	watch, quiet, jsonLogs               bool
+	httpAddress, summaryFile, cpuProfile string
 }
 
 // The headings in --help.
@@ -138,6 +138,7 @@ func (v *invocation) commonFlags() []cli.Flag {
 		text("name", operating, "the job's `NAME` (default: a digest of its sources and sinks)", &c.Name),
 		parsed("parallelism", operating, "the `NUMBER` of workers (default: all cores)", &c.Parallelism, positive(wholeNumber[int])),
 		toggle("check", operating, "check the job, its connections and its state, show its plan, and run nothing", &c.Check),
+		text("http", operating, "serve a status page, /metrics, /healthz and /readyz at `[HOST:]PORT`; a bare port binds loopback", &v.httpAddress),
 		toggle("quiet", operating, "say nothing but warnings and errors", &v.quiet),
 		parsed("log-format", operating, "write logs as `text` or json", &v.jsonLogs, isJSON),
 		text("summary", operating, "write the closing figures to `FILE` as JSON", &v.summaryFile),

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weirstream/weir/host"
 	"github.com/weirstream/weir/plan/options"
-	"github.com/weirstream/weir/record"
 )
 
 // Progress is a line at the bottom of a terminal, which gives way to whatever else is written there.
@@ -86,7 +85,7 @@ func (p *Progress) show(line string) {
 func progressLine(s host.Status, before Totals) string {
 	t := Total(s)
 	rate := float64(t.RecordsIn-before.RecordsIn) / max(t.Seconds-before.Seconds, 1e-3)
-	line := fmt.Sprintf("%s in (%s, %s/s), %s out", count(t.RecordsIn), options.FormatSize(t.BytesIn), count(int64(rate)), count(t.RecordsOut))
+	line := fmt.Sprintf("%s in (%s, %s/s), %s out", Count(t.RecordsIn), options.FormatSize(t.BytesIn), Count(int64(rate)), Count(t.RecordsOut))
 	if letters := t.Failed + t.Late; letters > 0 {
 		line += ", " + plural(letters, "dead letter")
 	}
@@ -94,8 +93,8 @@ func progressLine(s host.Status, before Totals) string {
 		line += ", state " + options.FormatSize(t.StateBytes)
 	}
 	for _, step := range s.Steps {
-		if step.Time != nil && step.Time.Watermark != record.StartOfTime && step.Time.Watermark != record.EndOfTime {
-			return line + ", watermark " + time.UnixMilli(step.Time.Watermark).UTC().Format(time.DateTime)
+		if watermark, ok := step.Watermark(); ok {
+			return line + ", watermark " + watermark.Format(time.DateTime)
 		}
 	}
 	return line

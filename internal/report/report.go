@@ -67,15 +67,13 @@ type Totals struct {
 // Total sums a job up.
 func Total(s host.Status) Totals {
 	t := Totals{
+		RecordsIn: s.RecordsIn(), RecordsOut: s.RowsOut(),
 		Failed: s.Failed, Late: s.Late, Seconds: s.Elapsed.Seconds(), StateBytes: s.StateBytes,
 		Checkpoints: s.Checkpoints, CheckpointPauseSeconds: s.CheckpointPause.Seconds(),
 		RestoreSeconds: s.Restore.Seconds(), SwapPauseSeconds: s.SwapPause.Seconds(),
 	}
 	for _, source := range s.Sources {
-		t.RecordsIn, t.BytesIn = t.RecordsIn+source.Records, t.BytesIn+source.Bytes
-	}
-	for _, sink := range s.Sinks {
-		t.RecordsOut += sink.Rows
+		t.BytesIn += source.Bytes
 	}
 	return t
 }
@@ -84,9 +82,9 @@ func Total(s host.Status) Totals {
 func Summary(w io.Writer, s host.Status) {
 	t := Total(s)
 	fmt.Fprintf(w, "weir: read %s (%s) and wrote %s in %s, %s records/s\n", plural(t.RecordsIn, "record"), options.FormatSize(t.BytesIn),
-		plural(t.RecordsOut, "row"), duration(s.Elapsed), count(int64(float64(t.RecordsIn)/max(t.Seconds, 1e-6))))
+		plural(t.RecordsOut, "row"), duration(s.Elapsed), Count(int64(float64(t.RecordsIn)/max(t.Seconds, 1e-6))))
 	if s.Failed+s.Late > 0 {
-		fmt.Fprintf(w, "weir: %s failed and %s came late; see %s\n", plural(s.Failed, "record"), count(s.Late), s.DeadLetters.Identity)
+		fmt.Fprintf(w, "weir: %s failed and %s came late; see %s\n", plural(s.Failed, "record"), Count(s.Late), s.DeadLetters.Identity)
 	}
 	for _, step := range s.Steps {
 		if step.Time != nil && step.Time.Disorder > 0 {
@@ -96,7 +94,7 @@ func Summary(w io.Writer, s host.Status) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "  rows in\trows out\ttime\t  step")
 	for _, step := range s.Steps {
-		fmt.Fprintf(table, "  %s\t%s\t%s\t  %s\n", count(step.RowsIn), count(step.RowsOut), duration(step.Busy), step.Name)
+		fmt.Fprintf(table, "  %s\t%s\t%s\t  %s\n", Count(step.RowsIn), Count(step.RowsOut), duration(step.Busy), step.Name)
 	}
 	table.Flush()
 }
@@ -113,7 +111,8 @@ func Plan(w io.Writer, s host.Status) {
 	}
 }
 
-func count(n int64) string {
+// Count writes a number with commas between its thousands.
+func Count(n int64) string {
 	digits := strconv.FormatInt(n, 10)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
@@ -125,7 +124,7 @@ func plural(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return count(n) + " " + noun
+	return Count(n) + " " + noun
 }
 
 func duration(d time.Duration) string {
