@@ -18,7 +18,7 @@ func kafkaCases() []benchCase {
 	streams := []string{
 		"api=streams", "commit.interval.ms=1000",
 		fmt.Sprint("num.stream.threads=", partitions()), fmt.Sprint("partitions=", partitions()),
-		"emit=suppress", "default.dsl.store=in_memory", "statestore.cache.max.bytes=100000000",
+		"default.dsl.store=in_memory", "statestore.cache.max.bytes=100000000",
 	}
 	return []benchCase{
 		topicToTopic("filter", "flink", "Flink", 30_000_000, flink),

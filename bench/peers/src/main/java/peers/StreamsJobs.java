@@ -11,14 +11,12 @@ import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Consumed;
-import org.apache.kafka.streams.kstream.EmitStrategy;
 import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.kstream.KTable;
 import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Produced;
 import org.apache.kafka.streams.kstream.Suppressed;
-import org.apache.kafka.streams.kstream.TimeWindowedKStream;
 import org.apache.kafka.streams.kstream.TimeWindows;
 import org.apache.kafka.streams.kstream.Windowed;
 import peers.Json.Reading;
@@ -43,7 +41,7 @@ final class StreamsJobs {
                 });
     KStream<String, byte[]> results =
         switch (job.get("job")) {
-          case "window" -> sensorSums(readings, job);
+          case "window" -> sensorSums(readings);
           case "filter" -> readings.filter((id, r) -> r.isHigh()).mapValues(Reading::toJson);
           default -> throw new IllegalArgumentException("no Streams job " + job.get("job"));
         };
@@ -62,18 +60,14 @@ final class StreamsJobs {
         .withTimestampExtractor((record, partitionTime) -> ((Reading) record.value()).ts);
   }
 
-  private static KStream<String, byte[]> sensorSums(KStream<String, Reading> readings, Job job) {
-    TimeWindowedKStream<String, Long> windows =
+  private static KStream<String, byte[]> sensorSums(KStream<String, Reading> readings) {
+    KTable<Windowed<String>, Long> sums =
         readings
             .mapValues(reading -> reading.vc)
             .groupByKey(Grouped.with(Serdes.String(), Serdes.Long()))
-            .windowedBy(TimeWindows.ofSizeAndGrace(Job.WINDOW, Job.DELAY));
-    KTable<Windowed<String>, Long> sums =
-        job.get("emit").equals("suppress")
-            ? windows
-                .reduce(Long::sum, Materialized.with(Serdes.String(), Serdes.Long()))
-                .suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded()))
-            : windows.emitStrategy(EmitStrategy.onWindowClose()).reduce(Long::sum);
+            .windowedBy(TimeWindows.ofSizeAndGrace(Job.WINDOW, Job.DELAY))
+            .reduce(Long::sum, Materialized.with(Serdes.String(), Serdes.Long()))
+            .suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded()));
     ThreadLocal<WindowSums> json = ThreadLocal.withInitial(() -> new WindowSums("id", "vc"));
     return sums.toStream()
         .map((w, sum) -> KeyValue.pair(w.key(), json.get().toJson(w.key(), sum, w.window().start())));
