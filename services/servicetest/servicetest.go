@@ -9,17 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-// Root returns the top folder of the repository.
-func Root(t testing.TB) string {
-	t.Helper()
-	out, err := exec.CommandContext(context.Background(), "go", "env", "GOMOD").Output()
-	if err != nil {
-		t.Fatalf("finding go.mod: %v", err)
-	}
-	return filepath.Dir(strings.TrimSpace(string(out)))
-}
+	"github.com/weirstream/weir/internal/weirtest"
+)
 
 // Env returns a value from .services/env, such as WEIR_KAFKA. The test fails
 // if the server that publishes it is not up.
@@ -27,7 +19,7 @@ func Env(t testing.TB, key string) string {
 	t.Helper()
 	state := os.Getenv("WEIR_SERVICES")
 	if state == "" {
-		state = filepath.Join(Root(t), ".services")
+		state = filepath.Join(weirtest.Root(t), ".services")
 	}
 	text, err := os.ReadFile(filepath.Join(state, "env"))
 	if err != nil {
@@ -72,7 +64,7 @@ func Restart(t testing.TB, name string) {
 func control(t testing.TB, verb, name string) {
 	t.Helper()
 	// The test's own context has ended by the time that cleanups run.
-	command := exec.CommandContext(context.Background(), filepath.Join(Root(t), "services", verb), name)
+	command := exec.CommandContext(context.Background(), filepath.Join(weirtest.Root(t), "services", verb), name)
 	if out, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("services/%s %s: %v\n%s", verb, name, err, out)
 	}
