@@ -24,6 +24,9 @@ func (s *settings) describeTopics(ctx context.Context, client *wire.Client, crea
 		if topics, err = s.matchingTopics(ctx, client, create); err != nil {
 			return fmt.Errorf("cannot connect to Kafka: %w", err)
 		}
+		if err := client.Reach(ctx); err != nil {
+			return fmt.Errorf("Kafka answers, but tells its clients to use an address that does not: %w; check the broker's advertised.listeners", err)
+		}
 		for _, topic := range topics {
 			if topic.Err != nil {
 				return topic.Err

@@ -57,17 +57,10 @@ func TestWrongAddressOrTopicFailsAtStart(t *testing.T) {
 	t.Parallel()
 	p := newPeer(t)
 	topic := p.topic(1)
-	rude, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { _ = rude.Close() })
-	go func() {
-		for conn, err := rude.Accept(); err == nil; conn, err = rude.Accept() {
-			_ = conn.Close()
-		}
-	}()
+	rude := hangingUp(t)
 	for message, table := range map[string]*plan.Table{
 		"does not exist on " + p.address + "; create it, or check its name (did you mean": p.table(topic + "x"),
-		"cannot connect to Kafka: broker " + rude.Addr().String():                         p.table(topic, "properties.bootstrap.servers", rude.Addr().String()),
+		"cannot connect to Kafka: broker " + rude.String():                                p.table(topic, "properties.bootstrap.servers", rude.String()),
 	} {
 		for _, writes := range []bool{false, true} {
 			t.Run("", func(t *testing.T) {
@@ -82,7 +75,7 @@ func TestWrongAddressOrTopicFailsAtStart(t *testing.T) {
 			})
 		}
 	}
-	same(t, read(t, p.table(topic, "properties.bootstrap.servers", rude.Addr().String()+", "+p.address)).all())
+	same(t, read(t, p.table(topic, "properties.bootstrap.servers", rude.String()+", "+p.address)).all())
 }
 
 func TestOptionFaults(t *testing.T) {
@@ -128,4 +121,32 @@ func TestPropertiesFileOfAFlinkJob(t *testing.T) {
 	_, err := kafka.Connector.NewSource(&plan.Table{Columns: []plan.Column{column("line", record.String)}}, set)
 	check(t, err)
 	check(t, set.Done())
+}
+
+func TestWrongAdvertisedAddressFailsAtStart(t *testing.T) {
+	t.Parallel()
+	cluster := startFake(t, kfake.NumBrokers(1))
+	rude := hangingUp(t)
+	cluster.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		response := request.ResponseKind().(*kmsg.MetadataResponse)
+		response.Brokers = []kmsg.MetadataResponseBroker{{Host: rude.IP.String(), Port: int32(rude.Port)}}
+		return response, nil, true
+	})
+	p := &peer{t: t, address: cluster.ListenAddrs()[0]}
+	_, err := tryWriting(t, p.table("topic"), environment(t), nil)
+	wantError(t, err, "check the broker's advertised.listeners")
+}
+
+// hangingUp returns the address of a server that closes each connection.
+func hangingUp(t *testing.T) *net.TCPAddr {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_ = conn.Close()
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr)
 }

@@ -115,8 +115,10 @@ func (r *reader) probe() error {
 	if err != nil {
 		return err
 	}
+	if err := r.review(topics); err != nil {
+		return err
+	}
 	r.mu.Lock()
-	r.markAbsent(topics)
 	limits, byLeader := r.limits(), map[string][]*partition{}
 	for _, p := range r.partitions {
 		if p.leader == "" && !p.absent && p.next < p.end {
@@ -182,6 +184,17 @@ func (r *reader) explainOutOfRange(cursor wire.Cursor) error {
 	return outOfRange(cursor.Partition, cursor.Offset, ends[0], ends[1])
 }
 
+// review compares the partitions with what the cluster now says of their topics.
+func (r *reader) review(topics []wire.Topic) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.noteTopicIDs(r.partitions, topics); err != nil {
+		return err
+	}
+	r.markAbsent(topics)
+	return nil
+}
+
 // markAbsent stops reading the topics that a pattern no longer finds. Their
 // positions stay, since a broker that is starting may only not know them yet.
 func (r *reader) markAbsent(topics []wire.Topic) {
@@ -208,8 +221,10 @@ func (r *reader) discover() {
 		if err != nil {
 			return err
 		}
+		if err := r.review(topics); err != nil {
+			return err
+		}
 		r.mu.Lock()
-		r.markAbsent(topics)
 		ids := slices.DeleteFunc(r.partitionsOf(topics), func(id wire.Partition) bool { return r.byID[id] != nil })
 		r.mu.Unlock()
 		starts, err := r.kafka.ListOffsets(r.ctx, ids, wire.Earliest, r.isolation)
@@ -223,7 +238,7 @@ func (r *reader) discover() {
 			r.partitions, r.added, r.byID[id] = append(r.partitions, p), append(r.added, p), p
 			r.env.Log.Info("found a new partition", "partition", p.name)
 		}
-		return nil
+		return r.noteTopicIDs(r.added, topics)
 	})
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -1,13 +1,14 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"math"
+	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/kafka/wire"
@@ -16,18 +17,56 @@ import (
 type offsets = map[wire.Partition]int64
 
 const (
-	noEnd = math.MaxInt64
-	// endNote precedes a bounded job's end offset in a position, so that a restart does not move the end.
-	endNote = "until "
+	noEnd         = math.MaxInt64
+	topicIDOption = "scan.topic-id-check"
 )
 
+// A position's note has these, in the form of a URL's query.
+const (
+	// endNote is a bounded job's end offset, so that a restart does not move the end.
+	endNote = "until"
+	// topicIDNote is the ID of the topic in which the offset counts.
+	topicIDNote = "topic-id"
+)
+
+// noteTopicIDs has each partition remember its topic's ID, and refuses one that has changed: the offsets of the topic
+// that was read would skip records in its namesake.
+func (s *source) noteTopicIDs(partitions []*partition, topics []wire.Topic) error {
+	ids := map[string]string{}
+	for _, topic := range topics {
+		ids[topic.Name] = topic.ID
+	}
+	for _, p := range partitions {
+		id := cmp.Or(ids[p.id.Topic], p.topicID)
+		if p.topicID != "" && id != p.topicID && s.scan.checkTopicID {
+			return fmt.Errorf("topic %q is not the one that this job has read: it was made anew, or is on another cluster (its ID was %s, and is %s); "+
+				"start over with --fresh, or if it is a copy with the same offsets, set %s to false", p.id.Topic, p.topicID, id, topicIDOption)
+		}
+		p.topicID = id
+		p.writeNote()
+	}
+	return nil
+}
+
+func (p *partition) writeNote() {
+	note := url.Values{}
+	if p.end != noEnd {
+		note.Set(endNote, strconv.FormatInt(p.end, 10))
+	}
+	if p.topicID != "" {
+		note.Set(topicIDNote, p.topicID)
+	}
+	p.note = note.Encode()
+}
+
 // placePartitions finds where each partition starts and ends.
-func (s *source) placePartitions(ctx context.Context, ids []wire.Partition, resume []connectors.Position) ([]*partition, error) {
+func (s *source) placePartitions(ctx context.Context, topics []wire.Topic, resume []connectors.Position) ([]*partition, error) {
+	ids := s.partitionsOf(topics)
 	earliest, err := s.kafka.ListOffsets(ctx, ids, wire.Earliest, s.isolation)
 	if err != nil {
 		return nil, err
 	}
-	starts, ends := maps.Clone(earliest), offsets{}
+	starts, ends, topicIDs := maps.Clone(earliest), offsets{}, map[wire.Partition]string{}
 	if resume == nil {
 		if starts, err = s.resolve(ctx, s.scan.start, ids, earliest); err != nil {
 			return nil, err
@@ -35,9 +74,10 @@ func (s *source) placePartitions(ctx context.Context, ids []wire.Partition, resu
 	}
 	for _, position := range resume {
 		id := parsePartition(position.Partition)
-		starts[id] = position.Offset
-		if text, found := strings.CutPrefix(position.Note, endNote); found && s.scan.end.mode != unbounded {
-			ends[id], _ = strconv.ParseInt(text, 10, 64)
+		note, _ := url.ParseQuery(position.Note)
+		starts[id], topicIDs[id] = position.Offset, note.Get(topicIDNote)
+		if note.Has(endNote) && s.scan.end.mode != unbounded {
+			ends[id], _ = strconv.ParseInt(note.Get(endNote), 10, 64)
 		}
 	}
 	if len(ends) == 0 && s.scan.end.mode != unbounded {
@@ -53,17 +93,22 @@ func (s *source) placePartitions(ctx context.Context, ids []wire.Partition, resu
 	var partitions []*partition
 	for _, id := range slices.SortedFunc(maps.Keys(starts), wire.Partition.Compare) {
 		p := newPartition(id, starts[id])
-		if s.scan.end.mode != unbounded {
+		if p.topicID = topicIDs[id]; s.scan.end.mode != unbounded {
 			p.end = ends[id] // Zero for one that was added after the end was fixed.
 		}
-		switch _, exists := earliest[id]; {
+		partitions = append(partitions, p)
+	}
+	if err := s.noteTopicIDs(partitions, topics); err != nil {
+		return nil, err
+	}
+	for _, p := range partitions {
+		switch _, exists := earliest[p.id]; {
 		case !exists:
 			p.absent = true
 			s.env.Log.Warn("the checkpoint has a partition that is no longer there to read", "partition", p.name)
-		case p.next < p.end && (p.next < earliest[id] || p.next > latest[id]):
-			return nil, outOfRange(id, p.next, earliest[id], latest[id])
+		case p.next < p.end && (p.next < earliest[p.id] || p.next > latest[p.id]):
+			return nil, outOfRange(p.id, p.next, earliest[p.id], latest[p.id])
 		}
-		partitions = append(partitions, p)
 	}
 	return partitions, nil
 }

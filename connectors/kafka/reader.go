@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/weirstream/weir/connectors"
@@ -37,6 +36,8 @@ type reader struct {
 type partition struct {
 	id   wire.Partition
 	name string
+	// topicID is empty if the broker gives none. note goes with each position.
+	topicID, note string
 	// The host has all before taken, the queue the rest before next, and the job stops at end.
 	taken, next, end int64
 	queue            []wire.Batch
@@ -66,11 +67,7 @@ func newPartition(id wire.Partition, start int64) *partition {
 }
 
 func (p *partition) position() connectors.Position {
-	position := connectors.Position{Partition: p.name, Offset: p.taken}
-	if p.end != noEnd {
-		position.Note = endNote + strconv.FormatInt(p.end, 10)
-	}
-	return position
+	return connectors.Position{Partition: p.name, Offset: p.taken, Note: p.note}
 }
 
 // liveness counts a partition as behind while its broker is away or a

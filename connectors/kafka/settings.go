@@ -36,6 +36,7 @@ type scanSettings struct {
 	// awaitTopics lets a pattern match nothing at first.
 	awaitTopics   bool
 	commitOffsets bool
+	checkTopicID  bool
 	idleTimeout   time.Duration
 	followClock   bool
 }
@@ -126,6 +127,7 @@ func (s *settings) readScan(set options.Set, table *plan.Table, writing bool) {
 		end:           readBound(set, "scan.bounded.", unbounded, latestOffset, groupOffsets, atTimestamp, specificOffsets),
 		discovery:     5 * time.Minute,
 		commitOffsets: set.Bool("commit.offsets.on.checkpoint", set.Bool(propertyPrefix+"commit.offsets.on.checkpoint", true)),
+		checkTopicID:  set.Bool(topicIDOption, true),
 		idleTimeout:   set.Duration("scan.watermark.idle-timeout", 0),
 		followClock:   set.Bool("scan.watermark.follow-clock", false),
 	}

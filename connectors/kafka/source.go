@@ -53,7 +53,7 @@ func (s *source) Open(ctx context.Context, env connectors.Env, resume []connecto
 	var partitions []*partition
 	// The cluster has answered, but a leader or coordinator may still be on its way.
 	err = retry.Policy{Log: env.Log, Timeout: time.Minute}.Do(ctx, "finding offsets in "+s.identity(), func() (err error) {
-		partitions, err = s.placePartitions(ctx, s.partitionsOf(topics), resume)
+		partitions, err = s.placePartitions(ctx, topics, resume)
 		return err
 	})
 	if err != nil {

@@ -225,3 +225,24 @@ func TestMetadataKeysAndFailures(t *testing.T) {
 		t.Errorf("got the failures %q", failures)
 	}
 }
+
+func TestTopicMadeAnewIsRefused(t *testing.T) {
+	t.Parallel()
+	p := newPeer(t)
+	topic := p.topic(1)
+	p.put(topic, 0, "old")
+	first := read(t, p.table(topic))
+	first.all()
+	running := read(t, p.table(topic), first.checkpoint()...)
+	_, err := p.admin.DeleteTopic(t.Context(), topic)
+	check(t, err)
+	p.put(p.namedTopic(topic, 1), 0, "would be skipped", "new")
+
+	_, err = tryReading(t, p.table(topic), environment(t), first.checkpoint())
+	wantError(t, err, "it was made anew")
+	for err = nil; err == nil; {
+		err = running.step()
+	}
+	wantError(t, err, "it was made anew")
+	same(t, read(t, p.table(topic, "scan.topic-id-check", "false"), first.checkpoint()...).all(), "new")
+}

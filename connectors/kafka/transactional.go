@@ -126,6 +126,8 @@ func (t *transactionalTarget) advise(err error) error {
 	switch {
 	case wire.IsSpent(err):
 		return retry.Transient(err)
+	case errors.Is(err, kafkago.GroupCoordinatorNotAvailable):
+		return fmt.Errorf("%w; if this lasts, check that the cluster has as many brokers as its transaction.state.log.replication.factor, which is 3 unless set", err)
 	case errors.Is(err, kafkago.InvalidTransactionTimeout):
 		return fmt.Errorf("%w; set properties.transaction.timeout.ms, now %d, to no more than the broker's transaction.max.timeout.ms", err, t.transactionTimeout.Milliseconds())
 	case errors.Is(err, kafkago.TransactionalIDAuthorizationFailed), errors.Is(err, kafkago.GroupAuthorizationFailed):

@@ -3,11 +3,14 @@ package wire
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/metadata"
+	"github.com/segmentio/kafka-go/protocol"
 
 	"github.com/weirstream/weir/connectors/retry"
 )
@@ -30,14 +33,71 @@ type Topic struct {
 	Name       string
 	Partitions int32
 	Internal   bool
+	// ID tells the topic from any other that has had its name. It is empty before Kafka 2.8.
+	ID string
 	// Err is set if the topic is missing or forbidden.
 	Err error
 }
 
-// Topics describes the named topics, or all if names is nil, and notes their
+// kafka-go stops at version 8, and topic IDs came with 10.
+func init() { protocol.Register(&metadataRequest{}, &metadataResponse{}) }
+
+type metadataRequest struct {
+	_                 struct{}        `kafka:"min=v9,max=v10,tag"`
+	Topics            []metadataTopic `kafka:"min=v4,max=v10,nullable"`
+	Create            bool            `kafka:"min=v4,max=v10"`
+	ClusterOperations bool            `kafka:"min=v8,max=v10"`
+	TopicOperations   bool            `kafka:"min=v8,max=v10"`
+}
+
+type metadataTopic struct {
+	IDHigh int64  `kafka:"min=v10,max=v10"`
+	IDLow  int64  `kafka:"min=v10,max=v10"`
+	Name   string `kafka:"min=v4,max=v10"`
+}
+
+type metadataResponse struct {
+	_              struct{} `kafka:"min=v9,max=v10,tag"`
+	ThrottleTimeMs int32    `kafka:"min=v4,max=v10"`
+	Brokers        []struct {
+		NodeID int32  `kafka:"min=v4,max=v10"`
+		Host   string `kafka:"min=v4,max=v10"`
+		Port   int32  `kafka:"min=v4,max=v10"`
+		Rack   string `kafka:"min=v4,max=v10,nullable"`
+	} `kafka:"min=v4,max=v10"`
+	ClusterID    string `kafka:"min=v4,max=v10,nullable"`
+	ControllerID int32  `kafka:"min=v4,max=v10"`
+	Topics       []struct {
+		ErrorCode  int16  `kafka:"min=v4,max=v10"`
+		Name       string `kafka:"min=v4,max=v10"`
+		IDHigh     int64  `kafka:"min=v10,max=v10"`
+		IDLow      int64  `kafka:"min=v10,max=v10"`
+		IsInternal bool   `kafka:"min=v4,max=v10"`
+		Partitions []struct {
+			ErrorCode   int16   `kafka:"min=v4,max=v10"`
+			Index       int32   `kafka:"min=v4,max=v10"`
+			LeaderID    int32   `kafka:"min=v4,max=v10"`
+			LeaderEpoch int32   `kafka:"min=v7,max=v10"`
+			Replicas    []int32 `kafka:"min=v4,max=v10"`
+			InSync      []int32 `kafka:"min=v4,max=v10"`
+			Offline     []int32 `kafka:"min=v5,max=v10"`
+		} `kafka:"min=v4,max=v10"`
+		Operations int32 `kafka:"min=v8,max=v10"`
+	} `kafka:"min=v4,max=v10"`
+	Operations int32 `kafka:"min=v8,max=v10"`
+}
+
+func (*metadataRequest) ApiKey() protocol.ApiKey  { return protocol.Metadata } //nolint:revive,staticcheck // kafka-go's name.
+func (*metadataResponse) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:revive,staticcheck // kafka-go's name.
+
+// Topics describes the named topics, or all if there are no names, and notes their
 // leaders. With create, a broker that is set to do so creates missing topics.
 func (c *Client) Topics(ctx context.Context, names []string, create bool) ([]Topic, error) {
-	response, err := CallAny[*metadata.Response](ctx, c, &metadata.Request{TopicNames: names, AllowAutoTopicCreation: create})
+	request := &metadataRequest{Create: create}
+	for _, name := range names {
+		request.Topics = append(request.Topics, metadataTopic{Name: name})
+	}
+	response, err := CallAny[*metadataResponse](ctx, c, request)
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +110,14 @@ func (c *Client) Topics(ctx context.Context, names []string, create bool) ([]Top
 	topics := make([]Topic, len(response.Topics))
 	for i, topic := range response.Topics {
 		topics[i] = Topic{Name: topic.Name, Partitions: int32(len(topic.Partitions)), Internal: topic.IsInternal}
+		if topic.IDHigh != 0 || topic.IDLow != 0 { // Spelled as Kafka's tools do.
+			topics[i].ID = base64.RawURLEncoding.EncodeToString(bigEndian.AppendUint64(bigEndian.AppendUint64(nil, uint64(topic.IDHigh)), uint64(topic.IDLow)))
+		}
 		if err := Check(topic.ErrorCode); err != nil {
 			topics[i].Err = fmt.Errorf("topic %q: %w", topic.Name, err)
 		}
 		for _, described := range topic.Partitions {
-			partition := Partition{topic.Name, described.PartitionIndex}
+			partition := Partition{topic.Name, described.Index}
 			delete(c.leaders, partition)
 			if address, alive := c.brokers[described.LeaderID]; alive {
 				c.leaders[partition] = address
@@ -62,6 +125,34 @@ func (c *Client) Topics(ctx context.Context, names []string, create bool) ([]Top
 		}
 	}
 	return topics, nil
+}
+
+// Reach connects to one of the brokers that Topics last listed, under the address that the broker advertises.
+func (c *Client) Reach(ctx context.Context) error {
+	c.mu.Lock()
+	addresses := slices.Collect(maps.Values(c.brokers))
+	c.mu.Unlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results := make(chan error, len(addresses))
+	for _, address := range addresses {
+		go func() {
+			connection, err := c.borrow(ctx, address)
+			if err == nil {
+				c.giveBack(ctx, address, connection)
+			} else {
+				err = fmt.Errorf("broker %s: %w", address, err)
+			}
+			results <- err
+		}()
+	}
+	var err error
+	for range addresses {
+		if err = <-results; err == nil {
+			break
+		}
+	}
+	return err
 }
 
 // Leader returns the address of the broker that leads a partition.
