@@ -2,6 +2,8 @@
 package connectors
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"net/url"
 
@@ -57,7 +59,21 @@ type Env struct {
 	// Reject is for a sink that finds out only after Encode that a row is refused. As with plan.Fail, nil means that
 	// the row has gone to the dead letters. It is safe for concurrent use.
 	Reject func(row []byte, cause error) error
+	// Owner, if set, returns an error that wraps ErrTakenOver once another process has claimed the job's state.
+	Owner func(context.Context) error
 }
+
+// StillOwner is for a sink's Open, between looking at what it finds and changing it. A process can be frozen for any
+// length of time before Open, so what it finds may be the work of its successor.
+func (e Env) StillOwner(ctx context.Context) error {
+	if e.Owner == nil {
+		return nil
+	}
+	return e.Owner(ctx)
+}
+
+// ErrTakenOver is wrapped by the error of a job that finds another process in its place.
+var ErrTakenOver = errors.New("another weir process has taken over")
 
 // Guarantee is how often a record counts when the job is killed and resumed. A job has the least of its parts'.
 type Guarantee uint8

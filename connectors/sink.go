@@ -56,6 +56,8 @@ type SinkInfo struct {
 	Key []int
 	// AtEnd says that nothing shows before the input ends, as in a single file.
 	AtEnd bool
+	// OneWriter says that what it writes cannot be shared with another job's sink, as a single file cannot.
+	OneWriter bool
 }
 
 // Accepts says which changes a sink can write.

@@ -21,8 +21,9 @@ type Config struct {
 	Stdin *os.File
 	// Name defaults to a digest of the sources and sinks.
 	Name string
-	// Task names the part of a job that the plan is, where a cluster runs the whole.
-	Task string
+	// Task names the part of a job that the plan is, where a cluster runs the whole. A task takes its state over
+	// from whichever process has it, and Run is the run ID that all tasks share.
+	Task, Run string
 	// Parallelism defaults to the number of cores.
 	Parallelism int
 
@@ -40,8 +41,8 @@ type Config struct {
 	Drain bool
 
 	// DeadLetters is where failed records go, as lines of JSON; only its options count. If it is nil, a failed record
-	// stops the job, and late records go to dead-letters-NAME.jsonl.
-	DeadLetters *plan.Table
+	// stops the job, and late records go to LateLetters, or else to dead-letters-NAME.jsonl.
+	DeadLetters, LateLetters *plan.Table
 	// MaxFailedShare is the share of recent records that may fail before the job stops all the same. It defaults to 0.9.
 	MaxFailedShare float64
 

@@ -53,7 +53,7 @@ func (j *Job) newDeadLetters() (*deadLetters, error) {
 	if d.named {
 		d.out, err = lettersOutput(j.config.Connectors, j.config.DeadLetters.Options)
 	} else {
-		d.out, err = defaultLetters(j.config.Name)
+		d.out, err = j.defaultLetters()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("dead letters: %w", err)
@@ -61,9 +61,12 @@ func (j *Job) newDeadLetters() (*deadLetters, error) {
 	return d, nil
 }
 
-func defaultLetters(job string) (*output, error) {
+func (j *Job) defaultLetters() (*output, error) {
+	if late := j.config.LateLetters; late != nil {
+		return lettersOutput(j.config.Connectors, late.Options)
+	}
 	return lettersOutput([]connectors.Connector{filesystem.Connector}, map[string]string{
-		"connector": filesystem.Connector.Name, "path": "dead-letters-" + job + ".jsonl", "sink.mode": "append", "format": "text",
+		"connector": filesystem.Connector.Name, "path": "dead-letters-" + j.config.Name + ".jsonl", "sink.mode": "append", "format": "text",
 	})
 }
 

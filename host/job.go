@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"sync"
@@ -64,7 +65,7 @@ func Open(ctx context.Context, p *plan.Job, config Config) (*Job, error) {
 	}
 	j.ctx, j.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, func() { j.cancel(context.Cause(ctx)) })()
-	if err := j.open(p); err != nil {
+	if err := j.unlessTakenOver(ctx, j.open(p)); err != nil {
 		j.Close()
 		return nil, err
 	}
@@ -167,7 +168,7 @@ func newRun() string { return rand.Text()[:12] }
 
 func (j *Job) env(step string) connectors.Env {
 	return connectors.Env{
-		Job: j.config.Name, Step: step, Run: j.runID,
+		Job: path.Join(j.config.Name, j.config.Task), Step: step, Run: j.runID,
 		Durable: j.store != nil, Stateful: j.graph.Load().stateful(), Fresh: j.config.Fresh, Check: j.config.Check,
 		Workers: j.config.Parallelism, Scratch: j.scratch, Log: j.config.Log,
 		RequestCheckpoint: j.requestCheckpoint,
@@ -197,7 +198,7 @@ func (j *Job) Run(ctx context.Context) error {
 	if errors.Is(err, connectors.ErrReaderGone) {
 		return nil
 	}
-	return err
+	return j.unlessTakenOver(ctx, err)
 }
 
 // Stop asks the job to end at the next barrier. With checkpoints, windows stay open unless Config.Drain is set.

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +19,7 @@ import (
 
 // load takes the state folder, and reads the manifest that the job resumes from.
 func (j *Job) load(g *graph) error {
-	j.runID, j.last = newRun(), &checkpoint.Manifest{}
+	j.runID, j.last = cmp.Or(j.config.Run, newRun()), &checkpoint.Manifest{}
 	if j.config.State == "" {
 		return nil
 	}
@@ -31,7 +33,7 @@ func (j *Job) load(g *graph) error {
 	}
 	j.store = checkpoint.NewStore(files)
 	if !j.config.Check {
-		if err := j.store.Lock(); err != nil {
+		if err := j.store.Lock(j.config.Task != ""); err != nil {
 			return err
 		}
 	}
@@ -52,6 +54,20 @@ func (j *Job) load(g *graph) error {
 		return err
 	}
 	j.letters.parked, err = j.store.Parked(j.ctx)
+	return err
+}
+
+// unlessTakenOver returns the error of a job that has failed, or else that it was replaced: a successor removes files
+// and fences connections, so the loss of a task can show as any error.
+func (j *Job) unlessTakenOver(ctx context.Context, err error) error {
+	if err == nil || j.store == nil || j.config.Task == "" {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if lost := j.store.StillOwner(ctx); errors.Is(lost, connectors.ErrTakenOver) {
+		return lost
+	}
 	return err
 }
 
@@ -78,6 +94,9 @@ func (j *Job) openSinks(g *graph) error {
 func (j *Job) openSink(out *output, stored *checkpoint.Sink) (*output, error) {
 	env := j.env(out.step.Name)
 	env.Reject = func(row []byte, cause error) error { return j.letters.reject(out.step.Name, row, cause) }
+	if j.store != nil {
+		env.Owner = j.store.StillOwner
+	}
 	if stored == nil {
 		return out, out.open(j.ctx, env, nil)
 	}
@@ -100,7 +119,7 @@ func (j *Job) openLetters() (err error) {
 	stored := &j.last.Letters
 	if stored.Identity != j.letters.out.info.Identity {
 		if j.last.LettersPending {
-			earlier, err := defaultLetters(j.config.Name)
+			earlier, err := j.defaultLetters()
 			if err != nil || earlier.info.Identity != stored.Identity {
 				return fmt.Errorf("the checkpoint has dead letters that may not have reached %s; run the job with that --dead-letters once more",
 					stored.Identity)

@@ -58,6 +58,10 @@ func (s *sink) claim(ctx context.Context, stored *header) error {
 		if tx.Previous, err = s.target.Fence(ctx); err != nil || tx.Previous == tx.Next {
 			return true, err
 		}
+		// A successor that claims the state after this check also fences after the Fence above.
+		if err := s.env.StillOwner(ctx); err != nil {
+			return false, err
+		}
 		if stored == nil {
 			if tx.Previous.Epoch > 0 && tx.Previous.Run != s.env.Run && s.env.Durable && !s.env.Fresh && !s.env.RolledBack {
 				s.env.Log.Warn("this job has written here before, but has no checkpoint: what it reads again, it writes again", "sink", s.target.Info().Identity)

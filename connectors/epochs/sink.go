@@ -130,7 +130,7 @@ func (s *sink) commitPrepared(ctx context.Context) error {
 		case tx.Previous == Marker{} || tx.Previous.Owner == s.owner:
 			return false, errors.New("the sink's commit marker was lost or set back while a commit was in doubt; restart the job to see the ways out")
 		}
-		return false, fmt.Errorf("another process has taken over job %q; run one at a time, or give each its own --name", s.env.Job)
+		return false, fmt.Errorf("%w job %q; run one at a time, or give each its own --name", connectors.ErrTakenOver, s.env.Job)
 	})
 }
 

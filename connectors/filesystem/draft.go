@@ -328,6 +328,9 @@ func (d *desk) abandon(drafts ...*draft) error {
 // run can still be resumed, unless the user has asked to start over.
 func (d *desk) sweep(ctx context.Context, keep ...*draft) error {
 	entries, err := d.store.List(ctx, "")
+	if err == nil {
+		err = d.env.StillOwner(ctx) // If so, the list has no draft of a successor.
+	}
 	for _, e := range entries {
 		name := path.Base(e.Name)
 		stale := strings.HasPrefix(name, d.run) ||

@@ -70,7 +70,8 @@ type encoder struct {
 
 func (e *encoder) Info() connectors.SinkInfo {
 	return connectors.SinkInfo{
-		Identity: e.identity(), Guarantee: connectors.ExactlyOnce, Accepts: e.codec.Accepts(), AtEnd: e.mode == modeFile,
+		Identity: e.identity(), Guarantee: connectors.ExactlyOnce, Accepts: e.codec.Accepts(),
+		AtEnd: e.mode == modeFile, OneWriter: e.mode != modeParts,
 	}
 }
 

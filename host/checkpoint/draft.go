@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/storage"
 )
 
@@ -108,7 +109,7 @@ func (d *Draft) Commit(ctx context.Context, m *Manifest) error {
 	}
 	// The manifest may be in place though its write failed, so from here on the parts must stay.
 	d.release(!s.isLocal())
-	if err := s.replace(ctx, m); errors.Is(err, storage.ErrChanged) || errors.Is(err, errors.ErrUnsupported) {
+	if err := s.replace(ctx, m); errors.Is(err, connectors.ErrTakenOver) || errors.Is(err, errors.ErrUnsupported) {
 		return err
 	} else if err != nil {
 		return d.failed(err)

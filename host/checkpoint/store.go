@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/storage"
 )
 
@@ -31,6 +32,7 @@ const (
 type Store struct {
 	files   storage.Store
 	owner   string
+	shared  bool
 	lock    *flock.Flock
 	version storage.Version
 	noticed bool
@@ -71,13 +73,17 @@ func (s *Store) Load(ctx context.Context) (*Manifest, error) {
 	return nil, fmt.Errorf("read the checkpoint: %w", err)
 }
 
-// Lock keeps other processes out of a local folder until Close. Elsewhere, Claim fences them.
-func (s *Store) Lock() error {
+// Lock keeps other processes out of a local folder until Close. Elsewhere Claim fences them, as it does in a folder
+// that is shared, where a frozen process must not keep its successor out.
+func (s *Store) Lock(shared bool) error {
 	if !s.isLocal() {
 		return nil
 	}
 	if err := os.MkdirAll(s.Path(), 0o700); err != nil {
 		return fmt.Errorf("make the state folder: %w", err)
+	}
+	if s.shared = shared; shared {
+		return nil
 	}
 	s.lock = flock.New(s.files.Path(lockName))
 	if locked, err := s.lock.TryLock(); err != nil {
@@ -90,10 +96,31 @@ func (s *Store) Lock() error {
 
 // Claim takes over from whoever wrote m, which Load returned: their next checkpoint will fail.
 func (s *Store) Claim(ctx context.Context, m *Manifest) error {
-	if s.isLocal() {
+	if s.isLocal() && !s.shared {
 		return nil
 	}
 	return s.replace(ctx, m)
+}
+
+// StillOwner fails if another process has written the manifest since this one read or wrote it.
+// It must not run beside a commit.
+func (s *Store) StillOwner(ctx context.Context) error {
+	data, version, err := s.files.Load(ctx, manifestName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if version == s.version {
+		return nil
+	}
+	// A write of ours may have arrived though it seemed to fail.
+	if m, err := decode("", data); err == nil && m.Owner == s.owner {
+		return nil
+	}
+	return s.takenOver()
+}
+
+func (s *Store) takenOver() error {
+	return fmt.Errorf("%w the state in %s", connectors.ErrTakenOver, s.Path())
 }
 
 func (s *Store) replace(ctx context.Context, m *Manifest) error {
@@ -105,7 +132,7 @@ func (s *Store) replace(ctx context.Context, m *Manifest) error {
 	version, err := s.files.Swap(ctx, manifestName, s.version, data)
 	switch {
 	case errors.Is(err, storage.ErrChanged):
-		return fmt.Errorf("another weir process has taken over the state in %s: %w", s.Path(), err)
+		return s.takenOver()
 	case errors.Is(err, errors.ErrUnsupported):
 		return fmt.Errorf("%s cannot hold state, since it has no conditional write; use a local folder or s3://", s.Path())
 	case err != nil:
