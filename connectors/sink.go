@@ -36,6 +36,30 @@ type Sink interface {
 	Close() error
 }
 
+// Relay is a Sink whose rows go on through the steps of another job, which must know what this one knew of them.
+type Relay interface {
+	Sink
+	// Relay is called in place of Encode.
+	Relay(w *plan.Worker, b *record.Batch, about Provenance, fail plan.Fail) (payload any, err error)
+	// Reach follows each chunk's Writes, even if it had none. It reports whether there is news for a barrier to send.
+	Reach(Progress) bool
+}
+
+// Provenance is what the host knows of a batch's rows beside their values.
+type Provenance interface {
+	// Watermark returns the one that rows of an origin meet. In processing time it is record.StartOfTime.
+	Watermark(origin int32) int64
+	// Original returns the record that a row came from.
+	Original(row int) Original
+}
+
+// Progress is how far a job has come at the end of a chunk.
+type Progress struct {
+	Watermark int64
+	// Idle says that no partition holds the watermark, CaughtUp that none has records waiting, and End that none will.
+	Idle, CaughtUp, End bool
+}
+
 // Barrier is the end of an epoch.
 type Barrier struct {
 	// Epoch counts from 1 within a run. After a kill, the epochs after the checkpoint's come again, with other rows.

@@ -98,6 +98,15 @@ type Original struct {
 	Data  []byte
 	// Header is what must stand before the record for it to be read again, such as a CSV file's header.
 	Header []byte
+	// Derived says that the row is not all that came of the record, which therefore cannot be fed back in.
+	// Data is then nil if the record is not at hand.
+	Derived bool
+}
+
+// Timed is implemented by the Records of a source that brings event time with it; see plan.BySource.
+type Timed interface {
+	// Watermarks returns the partition's watermark after each record. It is called after Decode.
+	Watermarks() []int64
 }
 
 // Rejecter is implemented by Records whose broker keeps dead letters itself.

@@ -58,13 +58,28 @@ func (c *clock) limit(except *partition, now int64) (least int64, held bool) {
 	return least, held
 }
 
+// adopt sets the watermark after each record from the marks that a partition has brought with it.
+func (c *clock) adopt(after, marks []int64, own *partition, now int64) {
+	limit, _ := c.limit(own, now)
+	reached, watermark := own.watermark, c.watermark
+	for i, mark := range marks {
+		reached = max(reached, mark)
+		watermark = max(watermark, min(reached, limit))
+		after[i] = watermark
+	}
+	own.watermark, c.watermark, c.newest = reached, watermark, max(c.newest, reached)
+}
+
 // endChunk applies what a chunk says about the partitions, and returns the watermark after it.
-func (c *clock) endChunk(t *task) int64 {
+func (c *clock) endChunk(t *task) (watermark int64, idle bool) {
 	if t.Live != nil {
 		c.live = t.Live
 	}
 	least, held := c.limit(nil, t.now)
-	if !held {
+	if c.live == nil {
+		// A tick has come before the source's first chunk, which says which partitions there are.
+		least, held = record.StartOfTime, true
+	} else if !held {
 		// Nothing holds time back, so it goes as far as any partition has seen, as in Flink.
 		least = record.StartOfTime
 		var heard int64
@@ -83,7 +98,7 @@ func (c *clock) endChunk(t *task) int64 {
 	if c.watermark = max(c.watermark, least); t.end {
 		c.watermark = record.EndOfTime
 	}
-	return c.watermark
+	return c.watermark, !held
 }
 
 func (c *clock) partitionWatermark(name string) int64 {

@@ -155,6 +155,9 @@ func (d *dispatcher) receive(a arrival) error {
 	if a.chunk.Records != nil || len(a.chunk.Progress) > 0 {
 		d.stats.changed.Store(true)
 	}
+	if live := a.chunk.Live; live != nil {
+		a.source.caughtUp = !slices.ContainsFunc(live, func(p connectors.Partition) bool { return !p.CaughtUp })
+	}
 	a.source.advance(a.chunk.Progress)
 	a.source.bytes.Add(a.chunk.Bytes)
 	a.source.backlog.Store(a.chunk.Backlog)
@@ -172,7 +175,7 @@ func (d *dispatcher) dispatch(t task) error {
 	g, in := d.graph.Load(), t.source
 	d.now = processingTime(d.now)
 	t.root, t.number, t.overall = g.roots[slices.Index(g.sources, in)], in.chunks, d.dispatched
-	t.before, t.now = in.now, d.now
+	t.before, t.now, t.caughtUp = in.now, d.now, in.caughtUp
 	in.chunks, in.now = in.chunks+1, d.now
 	d.dispatched, d.stored = d.dispatched+1, false
 	d.underWay.Add(1)
@@ -188,7 +191,7 @@ func (d *dispatcher) dispatch(t task) error {
 func (d *dispatcher) tick() error {
 	for _, in := range d.graph.Load().sources {
 		quiet := processingTime(d.now)-in.now >= tickInterval.Milliseconds()/2
-		if quiet && !in.ended && hasKeyedStep(in.step) {
+		if quiet && !in.ended && (hasKeyedStep(in.step) || d.graph.Load().relays) {
 			if err := d.dispatch(task{source: in}); err != nil {
 				return err
 			}

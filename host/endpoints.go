@@ -25,6 +25,7 @@ type input struct {
 	// Only the dispatcher touches these.
 	positions map[string]connectors.Position
 	ended     bool
+	caughtUp  bool
 	chunks    uint64 // dispatched in this graph
 	now       int64  // the processing time of the last chunk
 	stopRead  func()

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/operators"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -31,6 +32,9 @@ type timeStep struct {
 
 func (j *Job) newTimeStep(n *node, op *plan.Time, source *input) *timeStep {
 	idle := cmp.Or(source.info.IdleTimeout, j.config.IdleTimeout)
+	if op.Watermark == plan.BySource {
+		idle = math.MaxInt64 // Such a source moves the watermark of an idle partition itself.
+	}
 	t := &timeStep{node: n, op: op, source: source.step, endless: !source.info.Bounded, clock: newClock(idle.Milliseconds(), source.info.FollowClock)}
 	source.clock.CompareAndSwap(nil, t.clock)
 	return t
@@ -38,6 +42,9 @@ func (j *Job) newTimeStep(n *node, op *plan.Time, source *input) *timeStep {
 
 // field says where the time comes from. State that was built on another field is refused.
 func (t *timeStep) field() string {
+	if t.op.Watermark == plan.BySource {
+		return ""
+	}
 	field := t.in[t.op.Column]
 	if field.Type.Kind.IsTimestamp() {
 		return record.LooseName(field.Name)
@@ -74,6 +81,9 @@ func (t *timeStep) push(p *pass, f flow) error {
 
 // stamp returns the rows that have a usable time, with that time.
 func (t *timeStep) stamp(p *pass, s *stamping, in *record.Batch) (*record.Batch, error) {
+	if t.op.Watermark == plan.BySource {
+		return in, nil
+	}
 	column := in.Columns[t.op.Column]
 	s.times = t.milliseconds(s.times[:0], column)
 	latest := int64(latestTime)
@@ -194,7 +204,9 @@ func (t *timeStep) advance(p *pass, s *stamping, b *record.Batch, last bool) {
 		s.begun, s.through = true, 0
 	}
 	after := s.timeline.After
-	if b.Len > 0 {
+	if timed, ok := p.Records.(connectors.Timed); ok && t.op.Watermark == plan.BySource {
+		c.adopt(after, timed.Watermarks(), c.partition(p.Partition, p.now), p.now)
+	} else if b.Len > 0 {
 		own := c.partition(p.Partition, p.now)
 		own.heard = p.now
 		t.measureDisorder(own, b.Times)
@@ -207,7 +219,8 @@ func (t *timeStep) advance(p *pass, s *stamping, b *record.Batch, last bool) {
 		s.through = int(b.Origins[b.Len-1])
 	}
 	if last {
-		after[len(after)-1], s.begun = c.endChunk(&p.task), false
+		after[len(after)-1], s.timeline.Idle = c.endChunk(&p.task)
+		s.begun = false
 	}
 }
 

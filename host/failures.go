@@ -126,7 +126,7 @@ func (f *failures) wholeRecord(group []failure) bool {
 	if f.batch == nil {
 		return true
 	}
-	if !f.node.sole || !f.fromRecord(first) || last-first+1 != len(group) {
+	if !f.node.sole || !f.fromRecord(first) || f.original(first).Derived || last-first+1 != len(group) {
 		return false
 	}
 	notLate := func(one failure) bool { return !errors.Is(one.cause, plan.ErrLate) }

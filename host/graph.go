@@ -22,6 +22,8 @@ type graph struct {
 	clocks  []*timeStep
 	keyed   []*keyedStep
 	lookups []*lookup
+	// relays says that a sink is a connectors.Relay, for which time passes as for a keyed step.
+	relays bool
 }
 
 // node is a step of the plan at work.
@@ -163,7 +165,8 @@ func (j *Job) buildNode(g *graph, step *plan.Step, at place) (*node, error) {
 			return nil, step.Explain(fmt.Errorf("%s would appear only when the input ends, and %s does not end; write to a folder, or use --drain",
 				out.info.Identity, at.source.info.Identity))
 		}
-		n.work = &sinkStep{node: n, out: out}
+		_, relays := out.sink.(connectors.Relay)
+		n.work, g.relays = &sinkStep{node: n, out: out}, g.relays || relays
 	default:
 		k, err := j.newKeyedStep(n, at.eventTime)
 		if err != nil {

@@ -34,6 +34,9 @@ func (l *Letter) Original() []byte {
 
 func (l *Letter) setOriginal(o connectors.Original) {
 	l.Place, l.Header = o.Place, string(o.Header)
+	if o.Derived && o.Data == nil {
+		return
+	}
 	if text := string(o.Data); utf8.ValidString(text) {
 		l.Record = &text
 	} else {

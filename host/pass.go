@@ -22,8 +22,8 @@ type task struct {
 	number, overall uint64
 	// before and now are the processing times of the source's last chunk and of this one.
 	before, now int64
-	// end says that the input has ended.
-	end bool
+	// end says that the input has ended, and caughtUp that no partition has records waiting.
+	end, caughtUp bool
 }
 
 // pass is a worker on its way through the tree with one task.

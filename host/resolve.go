@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,7 +28,46 @@ type resolver struct {
 	bounded bool
 }
 
+// Endpoints describes a plan's sources and sinks, by the names of their steps.
+type Endpoints struct {
+	Sources     map[string]connectors.Source
+	Sinks       map[string]connectors.SinkInfo
+	DeadLetters connectors.SinkInfo
+}
+
+// Resolve fits a plan to its sources and sinks as Open would, so that it can be cut into parts. The sources that it
+// returns have not been opened. It changes nothing outside, and connects only to sinks that must ask for their key.
+func Resolve(ctx context.Context, p *plan.Job, config Config) (*Endpoints, error) {
+	j := &Job{config: config.withDefaults(p), runID: config.Run}
+	j.config.Check = true
+	g, err := j.connect(p)
+	if err != nil {
+		return nil, err
+	}
+	j.graph.Store(g)
+	if j.letters, err = j.newDeadLetters(); err != nil {
+		return nil, err
+	}
+	e := &Endpoints{Sources: map[string]connectors.Source{}, Sinks: map[string]connectors.SinkInfo{}, DeadLetters: j.letters.out.info}
+	for _, in := range g.sources {
+		e.Sources[in.step.Name] = in.source
+	}
+	for _, out := range g.sinks {
+		if config.Check || accepts(out) != out.info.Accepts {
+			if err := errors.Join(out.open(ctx, j.env(out.step.Name), nil), out.close()); err != nil {
+				return nil, err
+			}
+		}
+		e.Sinks[out.step.Name] = out.info
+	}
+	return e, g.resolve()
+}
+
 func (g *graph) resolve() error {
+	if g.plan.Resolved {
+		return nil
+	}
+	g.plan.Resolved = true
 	for _, in := range g.sources {
 		if err := g.resolveSource(in); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/formats"
+	"github.com/weirstream/weir/operators"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
@@ -19,7 +20,7 @@ type sinkStep struct {
 func (s *sinkStep) push(p *pass, f flow) error {
 	if batch := s.fit(p, f.batch); batch.Len > 0 {
 		failures := p.failures(s.node, batch)
-		payload, err := s.out.sink.Encode(&p.worker, batch, failures.add)
+		payload, err := s.encode(failures, f.timeline)
 		if err != nil {
 			return failures.explain(err)
 		}
@@ -37,10 +38,26 @@ func (s *sinkStep) push(p *pass, f flow) error {
 			s.out.sample(batch, p.now)
 		}
 	}
-	if f.last {
-		s.turn.leave(p.number)
+	if !f.last {
+		return nil
 	}
+	if relay, ok := s.out.sink.(connectors.Relay); ok {
+		if err := p.await(&s.turn, p.number); err != nil {
+			return err
+		}
+		if relay.Reach(p.progress(f.timeline)) {
+			p.job.stats.changed.Store(true)
+		}
+	}
+	s.turn.leave(p.number)
 	return nil
+}
+
+func (s *sinkStep) encode(f *failures, timeline *operators.Timeline) (payload any, err error) {
+	if relay, ok := s.out.sink.(connectors.Relay); ok {
+		return relay.Relay(&f.pass.worker, f.batch, provenance{f, timeline}, f.add)
+	}
+	return s.out.sink.Encode(&f.pass.worker, f.batch, f.add)
 }
 
 type fitting struct {

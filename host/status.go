@@ -230,6 +230,9 @@ func (n *node) does(g *graph) string {
 	case *plan.Sink:
 		return "write " + g.sinkOf(n.step).info.Identity
 	case *plan.Time:
+		if op.Watermark == plan.BySource {
+			return "event time from the source"
+		}
 		return "event time from " + n.in[op.Column].Name
 	case *plan.Lookup:
 		return "look up in " + op.Table

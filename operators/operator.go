@@ -63,6 +63,8 @@ type Timeline struct {
 	Now int64
 	// EventTime says whether times and watermarks are event time.
 	EventTime bool
+	// Idle says that no partition holds the watermark at the end of the chunk.
+	Idle bool
 }
 
 // Output is a piece of an operator's results: a batch with times and origins, and a rank for each row.

@@ -25,6 +25,9 @@ type Job struct {
 	Batch bool
 	// DuplicateChanges demands a primary key on every source of changes.
 	DuplicateChanges bool
+
+	// Resolved says that the host has fitted the steps to the sources and sinks, which it does only once.
+	Resolved bool
 }
 
 // LookupTable is a reference table, which the host keeps in memory.

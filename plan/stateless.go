@@ -85,6 +85,7 @@ const (
 	AtEnd    Watermark = iota // no delay was declared: windows fire when the input ends, and nothing is late
 	ByDelay                   // the greatest time less Delay less 1 ms, as in DataStream
 	ByColumn                  // the greatest value of WatermarkColumn, as in SQL
+	BySource                  // the step follows a source whose rows have times, and whose records are connectors.Timed
 )
 
 // Lookup joins each row to the rows of a reference table that have its key. It emits the input's columns and then one
