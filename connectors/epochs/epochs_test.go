@@ -198,7 +198,7 @@ func TestReplacedProcessStops(t *testing.T) {
 	zombie := start(t, target, nil)
 	successor := start(t, target, zombie.commit(1, "a"))
 	zombie.prepare(2, "stale")
-	if err := zombie.Commit(t.Context()); !strings.Contains(fmt.Sprint(err), "another process has taken over") {
+	if err := zombie.Commit(t.Context()); !strings.Contains(fmt.Sprint(err), "another weir process has taken over") {
 		t.Errorf("got %v", err)
 	}
 	if successor.commit(2, "b"); !slices.Equal(target.rows, []string{"a", "b"}) {

@@ -45,7 +45,7 @@ func TestRecoveryReplaysAndFences(t *testing.T) {
 	write(t, table, env, checkpoint...)
 	successor := write(t, table, env, checkpoint...)
 	same(t, sorted(p.values(topic)), "a", "b")
-	wantError(t, zombie.Commit(t.Context()), "another process has taken over")
+	wantError(t, zombie.Commit(t.Context()), "another weir process has taken over")
 	checkpoint = successor.rows("c").commit(3)
 	same(t, sorted(p.values(topic)), "a", "b", "c")
 
