@@ -32,12 +32,13 @@ type properties struct {
 	createTopics       bool
 	transactionTimeout time.Duration
 	metadataMaxAge     time.Duration
+	sessionTimeout     time.Duration
 }
 
 // idleProperties tune parts of the Java client that weir does not have, or ask
 // for less safety than it always gives.
 var idleProperties = []string{
-	"enable.auto.commit", "auto.commit.interval.ms", "session.timeout.ms", "heartbeat.interval.ms", "max.poll.records",
+	"enable.auto.commit", "auto.commit.interval.ms", "heartbeat.interval.ms", "max.poll.records",
 	"max.poll.interval.ms", "partition.assignment.strategy", "group.instance.id", "group.protocol", "check.crcs", "client.rack",
 	"client.id.prefix", "client.dns.lookup", "fetch.min.bytes", "fetch.max.bytes", "fetch.max.wait.ms", "default.api.timeout.ms",
 	"acks", "retries", "linger.ms", "batch.size", "buffer.memory", "max.block.ms", "delivery.timeout.ms",
@@ -52,7 +53,7 @@ func isProperty(name string) bool {
 		"bootstrap.servers", "client.id", "request.timeout.ms", "group.id", "auto.offset.reset", "max.partition.fetch.bytes",
 		"max.request.size", "enable.idempotence", "allow.auto.create.topics", "transaction.timeout.ms", "metadata.max.age.ms",
 		"isolation.level", "compression.type", "security.protocol", "key.deserializer", "value.deserializer", "key.serializer",
-		"value.serializer", "partition.discovery.interval.ms",
+		"value.serializer", "partition.discovery.interval.ms", "session.timeout.ms",
 	}, name)
 }
 
@@ -74,6 +75,7 @@ func readProperties(set options.Set) properties {
 		idempotent:         set.Bool("enable.idempotence", true),
 		createTopics:       set.Bool("allow.auto.create.topics", true),
 		transactionTimeout: milliseconds(set, "transaction.timeout.ms", 5*time.Minute),
+		sessionTimeout:     milliseconds(set, "session.timeout.ms", 8*time.Second),
 		metadataMaxAge:     milliseconds(set, "metadata.max.age.ms", 5*time.Minute),
 	}
 	if set.OneOf("isolation.level", "read_committed", "read_uncommitted") == "read_committed" {

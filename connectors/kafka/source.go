@@ -25,6 +25,8 @@ const (
 
 type source struct {
 	*settings
+	// only, if set, names the one partition to read.
+	only   string
 	env    connectors.Env
 	kafka  *wire.Client
 	reader *reader
@@ -95,8 +97,9 @@ func (s *source) partitionsOf(topics []wire.Topic) []wire.Partition {
 	var partitions []wire.Partition
 	for _, topic := range topics {
 		for index := range topic.Partitions {
-			if s.scan.partitions == nil || slices.Contains(s.scan.partitions, index) {
-				partitions = append(partitions, wire.Partition{Topic: topic.Name, Index: index})
+			id := wire.Partition{Topic: topic.Name, Index: index}
+			if (s.scan.partitions == nil || slices.Contains(s.scan.partitions, index)) && (s.only == "" || s.only == id.String()) {
+				partitions = append(partitions, id)
 			}
 		}
 	}

@@ -50,6 +50,7 @@ type Client struct {
 	brokers      map[int32]string
 	leaders      map[Partition]string
 	coordinators map[Coordinator]string
+	controller   string
 	// favourite is the broker that last answered a question that any can answer.
 	favourite string
 }

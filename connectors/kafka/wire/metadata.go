@@ -107,6 +107,7 @@ func (c *Client) Topics(ctx context.Context, names []string, create bool) ([]Top
 	for _, broker := range response.Brokers {
 		c.brokers[broker.NodeID] = joinAddress(broker.Host, broker.Port)
 	}
+	c.controller = c.brokers[response.ControllerID]
 	topics := make([]Topic, len(response.Topics))
 	for i, topic := range response.Topics {
 		topics[i] = Topic{Name: topic.Name, Partitions: int32(len(topic.Partitions)), Internal: topic.IsInternal}

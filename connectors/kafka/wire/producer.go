@@ -124,8 +124,7 @@ func (p *Producer) Send(ctx context.Context, batches []*Outgoing) {
 var errNoAnswer = retry.Transient(errors.New("the broker's answer left out a partition"))
 
 func (p *Producer) sendTo(ctx context.Context, leader string, batches []*Outgoing) {
-	// The broker should give up on its replicas before we give up on it.
-	request := &rawproduce.Request{TransactionalID: p.coordinator.Key, Acks: -1, Timeout: int32(p.client.config.RequestTimeout.Milliseconds() * 3 / 4)}
+	request := &rawproduce.Request{TransactionalID: p.coordinator.Key, Acks: -1, Timeout: p.client.patience()}
 	sent, topics := map[Partition]*Outgoing{}, map[string][]rawproduce.RequestPartition{}
 	for _, out := range batches {
 		p.stamp(out)
