@@ -77,6 +77,7 @@ func (d *textDecoder) Decode(data []byte, records []record.Span, fail plan.Fail)
 	data = data[first:last:last]
 	binary := d.values.Type.Kind == record.Bytes
 	allValid := !binary && isUTF8(data)
+	charset := d.format.name + ".charset"
 	spans, origins := d.values.Spans[:0], d.batch.Origins[:0]
 	for index, s := range records {
 		s.Start -= uint32(first)
@@ -85,7 +86,7 @@ func (d *textDecoder) Decode(data []byte, records []record.Span, fail plan.Fail)
 		case s.Len > MaxRecordSize:
 			err = ErrTooLarge
 		case !binary && (!allValid || cutsCharacter(data, int(s.Start), int(s.Start+s.Len))):
-			err = checkText(bytesOf(data, s), d.format.name+".charset")
+			err = checkText(bytesOf(data, s), charset)
 		}
 		if err == nil {
 			spans, origins = append(spans, s), append(origins, int32(index))

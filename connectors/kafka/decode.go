@@ -18,6 +18,7 @@ type batches struct {
 	*settings
 	partition   wire.Partition
 	list        []wire.Batch
+	buffer      *wire.Buffer
 	from, until int64
 	// records is set from Decode until Release.
 	records *wire.Records
@@ -76,9 +77,11 @@ func (b *batches) Decode(w *plan.Worker, fail plan.Fail) (*record.Batch, int, er
 }
 
 func (b *batches) parse() error {
-	b.Release()
-	b.records = recordsPool.Get().(*wire.Records)
+	if b.records == nil {
+		b.records = recordsPool.Get().(*wire.Records)
+	}
 	b.records.Reset()
+	b.records.Borrow(b.list)
 	for _, batch := range b.list {
 		err := batch.Verify()
 		if err == nil {
@@ -97,12 +100,13 @@ func (b *batches) parse() error {
 // decodeColumns fills d.out, but for its metadata.
 func (b *batches) decodeColumns(w *plan.Worker, d *decoder, fail plan.Fail) error {
 	list := b.records.List
-	d.values.spans, d.values.records = d.values.spans[:0], d.values.records[:0]
+	spans, records := d.values.spans[:0], d.values.records[:0]
 	for i := range list {
 		if !list[i].NullValue {
-			d.values.spans, d.values.records = append(d.values.spans, list[i].Value), append(d.values.records, int32(i))
+			spans, records = append(spans, list[i].Value), append(records, int32(i))
 		}
 	}
+	d.values.spans, d.values.records = spans, records
 	if err := d.values.decode(w, b.value, b.records.Data, fail); err != nil {
 		return err
 	}
@@ -246,7 +250,11 @@ func (b *batches) Describe(index int) connectors.Original {
 
 func (b *batches) Release() {
 	if b.records != nil {
+		b.records.Reset()
 		recordsPool.Put(b.records)
-		b.records = nil
 	}
+	if b.buffer != nil {
+		b.buffer.Release()
+	}
+	b.records, b.buffer = nil, nil
 }

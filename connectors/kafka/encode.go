@@ -38,6 +38,7 @@ type encoded struct {
 
 // route has a builder for each partition of a topic.
 type route struct {
+	topic    string
 	indexes  []int
 	builders []*partitionBuilder
 }
@@ -118,24 +119,27 @@ func (e *encoder) addRecords(rows *record.Batch, fail plan.Fail) error {
 	if e.sink.partitioner == "default" {
 		e.turn = int(e.sticky.Add(1))
 	}
-	var topic string
 	var to *route
 	for row := range rows.Len {
 		if e.failed[row] {
 			continue
 		}
-		name, millis, err := e.topicAndTime(rows, row, now)
-		if err == nil && (to == nil || name != topic) {
-			to, err = e.route(name)
-			topic = name
+		var err error
+		millis := now
+		if to == nil || e.topicColumn >= 0 {
+			to, err = e.routeOf(rows, row, to)
 		}
-		if errors.As(err, new(refusedRow)) {
-			if err = fail(row, err); err == nil {
-				continue
-			}
+		if err == nil && e.timeColumn >= 0 {
+			millis, err = e.timeOf(rows, row, now)
 		}
 		if err != nil {
-			return err
+			if errors.As(err, new(refusedRow)) {
+				err = fail(row, err)
+			}
+			if err != nil {
+				return err
+			}
+			continue
 		}
 		key, value, headers := e.keys.field(row), e.values.field(row), wire.NoHeaders
 		if e.upsert && rows.Change(row).Retracts() {
@@ -153,23 +157,32 @@ func (e *encoder) addRecords(rows *record.Batch, fail plan.Fail) error {
 // refusedRow is a fault of one row, not of the job.
 type refusedRow struct{ error }
 
-func (e *encoder) topicAndTime(rows *record.Batch, row int, now int64) (topic string, millis int64, err error) {
+// routeOf returns the route to a row's topic, which is often that of the row before.
+func (e *encoder) routeOf(rows *record.Batch, row int, last *route) (*route, error) {
+	var topic string
 	switch {
 	case e.topicColumn >= 0 && !rows.Columns[e.topicColumn].IsNull(row):
 		topic = rows.Columns[e.topicColumn].Text(row)
 	case len(e.topics) == 1:
 		topic = e.topics[0]
 	default:
-		return "", 0, refusedRow{errors.New("the row's topic is NULL")}
+		return nil, refusedRow{errors.New("the row's topic is NULL")}
 	}
-	if e.timeColumn < 0 || rows.Columns[e.timeColumn].IsNull(row) {
-		return topic, now, nil
+	if last != nil && last.topic == topic {
+		return last, nil
 	}
+	return e.route(topic)
+}
+
+func (e *encoder) timeOf(rows *record.Batch, row int, now int64) (millis int64, err error) {
 	column := rows.Columns[e.timeColumn]
-	if millis = e.timeMillis(column.Ints[row], column.Type); millis < 0 {
-		return "", 0, refusedRow{fmt.Errorf("column %q: a record's timestamp cannot be before 1970", e.columns[e.timeColumn].Name)}
+	if column.IsNull(row) {
+		return now, nil
 	}
-	return topic, millis, nil
+	if millis = e.timeMillis(column.Ints[row], column.Type); millis < 0 {
+		return 0, refusedRow{fmt.Errorf("column %q: a record's timestamp cannot be before 1970", e.columns[e.timeColumn].Name)}
+	}
+	return millis, nil
 }
 
 func (e *encoder) route(topic string) (*route, error) {
@@ -179,7 +192,7 @@ func (e *encoder) route(topic string) (*route, error) {
 	}
 	to := e.routes[known.Name]
 	if to == nil {
-		to = &route{}
+		to = &route{topic: known.Name}
 		e.routes[known.Name] = to
 	}
 	for index := len(to.indexes); index < int(known.Partitions); index++ {

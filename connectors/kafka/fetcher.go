@@ -89,10 +89,12 @@ func (r *reader) deliver(leader string, cursors []wire.Cursor, results map[wire.
 			p.fetchedAt = r.turn
 		}
 		p.leader, p.next, p.readable, p.highWatermark = leader, result.Next, result.End, result.HighWatermark
-		for _, batch := range result.Batches {
-			if batch.BaseOffset() < p.end {
-				p.queue, p.queuedBytes = append(p.queue, batch), p.queuedBytes+len(batch)
-			}
+		wanted := slices.DeleteFunc(result.Batches, func(batch wire.Batch) bool { return batch.BaseOffset() >= p.end })
+		if len(wanted) > 0 {
+			p.queue = append(p.queue, delivery{wanted, result.Buffer})
+		}
+		for _, batch := range wanted {
+			p.queuedBytes += len(batch)
 		}
 	}
 	return failure

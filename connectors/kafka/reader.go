@@ -40,7 +40,7 @@ type partition struct {
 	topicID, note string
 	// The host has all before taken, the queue the rest before next, and the job stops at end.
 	taken, next, end int64
-	queue            []wire.Batch
+	queue            []delivery
 	queuedBytes      int
 	// readable and highWatermark are from the leader's last answer.
 	readable, highWatermark int64
@@ -51,6 +51,12 @@ type partition struct {
 	absent            bool
 	fetchedAt, readAt uint64
 	shown             liveness
+}
+
+// delivery is what is left of the batches that one fetch brought.
+type delivery struct {
+	batches []wire.Batch
+	buffer  *wire.Buffer
 }
 
 // liveness is what the host must know of a partition to move the watermark.
@@ -195,25 +201,36 @@ func (r *reader) slowest() *partition {
 
 // take cuts a chunk from the front of a partition's queue.
 func (r *reader) take(p *partition) connectors.Chunk {
+	chunk := connectors.Chunk{Partition: p.name}
+	records := &batches{settings: r.settings, partition: p.id, from: p.taken}
+	if len(p.queue) > 0 {
+		first := &p.queue[0]
+		count, size := chunkOf(first.batches)
+		records.list, records.buffer, first.batches = first.batches[:count], first.buffer, first.batches[count:]
+		if len(first.batches) > 0 {
+			first.buffer.Hold()
+		} else {
+			p.queue = slices.Delete(p.queue, 0, 1)
+		}
+		chunk.Records, chunk.Bytes, p.queuedBytes = records, int64(size), p.queuedBytes-size
+	}
+	if p.taken = min(p.next, p.end); len(p.queue) > 0 {
+		p.taken = p.queue[0].batches[0].BaseOffset()
+	}
+	r.turn++
+	records.until, p.readAt = p.taken, r.turn
+	chunk.Progress = []connectors.Position{p.position()}
+	return chunk
+}
+
+// chunkOf returns how many of the batches make a chunk, and their size.
+func chunkOf(list []wire.Batch) (count, size int) {
 	const expansion = 5 // What compression is taken to have saved.
-	count, size, weight := 0, 0, 0
-	for ; count < len(p.queue) && weight < connectors.ChunkSize; count++ {
-		batch := p.queue[count]
+	for weight := 0; count < len(list) && weight < connectors.ChunkSize; count++ {
+		batch := list[count]
 		if size, weight = size+len(batch), weight+len(batch); batch.Codec() != 0 {
 			weight += (expansion - 1) * len(batch)
 		}
 	}
-	chunk, from := connectors.Chunk{Partition: p.name, Bytes: int64(size)}, p.taken
-	p.taken = min(p.next, p.end)
-	if count < len(p.queue) {
-		p.taken = p.queue[count].BaseOffset()
-	}
-	if count > 0 {
-		chunk.Records = &batches{settings: r.settings, partition: p.id, list: slices.Clone(p.queue[:count]), from: from, until: p.taken}
-	}
-	clear(p.queue[:count])
-	r.turn++
-	p.queue, p.queuedBytes, p.readAt = p.queue[count:], p.queuedBytes-size, r.turn
-	chunk.Progress = []connectors.Position{p.position()}
-	return chunk
+	return count, size
 }

@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/segmentio/kafka-go/compress"
 
@@ -113,10 +114,26 @@ type Record struct {
 type Records struct {
 	Data []byte
 	List []Record
+	// spare is r's own memory while Data is borrowed.
+	spare    []byte
+	borrowed bool
 }
 
 // Reset empties r and keeps its memory.
-func (r *Records) Reset() { r.Data, r.List = r.Data[:0], r.List[:0] }
+func (r *Records) Reset() {
+	if r.borrowed {
+		r.Data, r.borrowed = r.spare, false
+	}
+	r.Data, r.List = r.Data[:0], r.List[:0]
+}
+
+// Borrow makes an empty r ready for batches that are in order in one Buffer. If none is compressed, Add then leaves
+// their records where they are.
+func (r *Records) Borrow(batches []Batch) {
+	if !slices.ContainsFunc(batches, func(b Batch) bool { return b.Codec() != compress.None }) {
+		r.spare, r.Data, r.borrowed = r.Data, batches[0][:0], true
+	}
+}
 
 // Bytes returns a span of Data, or nil if null is set.
 func (r *Records) Bytes(s record.Span, null bool) []byte {
@@ -129,7 +146,11 @@ func (r *Records) Bytes(s record.Span, null bool) []byte {
 // Add copies or decompresses the records of b to the end of r.
 func (r *Records) Add(b Batch) error {
 	start := len(r.Data)
-	if b.Codec() == compress.None {
+	if r.borrowed {
+		// Slices of one array end together, so their capacities say how far apart they start.
+		at := cap(r.Data) - cap(b)
+		start, r.Data = at+headerSize, r.Data[:at+len(b)]
+	} else if b.Codec() == compress.None {
 		r.Data = append(r.Data, b[headerSize:]...)
 	} else if err := r.expand(b); err != nil {
 		return err
@@ -165,33 +186,64 @@ func (r *Records) parse(b Batch, at int) error {
 	if b.LogAppendTime() {
 		firstTime, timeScale = b.int64At(atMaxTime), 0
 	}
-	for range b.Count() {
+	const smallestRecord = 7
+	count := b.Count()
+	if count < 0 || count > (len(data)-at)/smallestRecord {
+		return errMalformed
+	}
+	r.List = slices.Grow(r.List, count)
+	list := r.List[len(r.List):][:count]
+	for i := range list {
 		var length, timeDelta, offsetDelta, keyLength, valueLength int64
-		length, at = varint(data, at)
+		var short bool
+		if length, at, short = shortVarint(data, at); !short {
+			length, at = varint(data, at)
+		}
 		if length < 0 || length > int64(len(data)-at) {
 			return errMalformed
 		}
 		end := at + int(length)
-		timeDelta, at = varint(data, at+1)
-		offsetDelta, at = varint(data, at)
-		keyLength, at = varint(data, at)
+		if timeDelta, at, short = shortVarint(data, at+1); !short {
+			timeDelta, at = varint(data, at)
+		}
+		if offsetDelta, at, short = shortVarint(data, at); !short {
+			offsetDelta, at = varint(data, at)
+		}
+		if keyLength, at, short = shortVarint(data, at); !short {
+			keyLength, at = varint(data, at)
+		}
 		if keyLength > length {
 			return errMalformed
 		}
-		key := record.Span{Start: uint32(at), Len: uint32(max(keyLength, 0))}
-		valueLength, at = varint(data, at+int(key.Len))
-		value := record.Span{Start: uint32(at), Len: uint32(max(valueLength, 0))}
-		if at += int(value.Len); valueLength > length || at >= end {
+		out := &list[i]
+		out.Offset, out.Time = base+offsetDelta, firstTime+timeDelta*timeScale
+		out.Key, out.NullKey = record.Span{Start: uint32(at), Len: uint32(max(keyLength, 0))}, keyLength < 0
+		if valueLength, at, short = shortVarint(data, at+int(max(keyLength, 0))); !short {
+			valueLength, at = varint(data, at)
+		}
+		out.Value, out.NullValue = record.Span{Start: uint32(at), Len: uint32(max(valueLength, 0))}, valueLength < 0
+		if at += int(max(valueLength, 0)); valueLength > length || at >= end {
 			return errMalformed
 		}
-		r.List = append(r.List, Record{
-			Offset: base + offsetDelta, Time: firstTime + timeDelta*timeScale,
-			Key: key, Value: value, Headers: record.Span{Start: uint32(at), Len: uint32(end - at)},
-			NullKey: keyLength < 0, NullValue: valueLength < 0,
-		})
-		at = end
+		out.Headers, at = record.Span{Start: uint32(at), Len: uint32(end - at)}, end
 	}
+	r.List = r.List[:len(r.List)+count]
 	return nil
+}
+
+// shortVarint is varint for the usual number, of one or two bytes, and is small enough to be inlined.
+func shortVarint(data []byte, at int) (value int64, next int, ok bool) {
+	if uint(at+1) >= uint(len(data)) {
+		return 0, at, false
+	}
+	if value = int64(data[at]); value >= 0x80 {
+		if data[at+1] >= 0x80 {
+			return 0, at, false
+		}
+		at++
+		value += int64(data[at])<<7 - 0x80
+	}
+	return value>>1 ^ -(value & 1), at + 1, true
 }
 
 // varint reads a zigzag number. If there is none, the position returned is past the end of data.

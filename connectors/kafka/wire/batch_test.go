@@ -52,6 +52,7 @@ func FuzzBatch(f *testing.F) {
 		_ = fetched.sift(data, nil)
 		for _, batch := range fetched.Batches {
 			var records Records
+			records.Borrow(fetched.Batches)
 			if isAbortMarker(batch); records.Add(batch) != nil {
 				continue
 			}

@@ -34,7 +34,7 @@ type fetchedPartition struct {
 	LogStartOffset       int64                       `kafka:"min=v5,max=v11"`
 	Aborted              []fetch.ResponseTransaction `kafka:"min=v4,max=v11"`
 	PreferredReadReplica int32                       `kafka:"min=v11,max=v11"`
-	Records              []byte                      `kafka:"min=v0,max=v11,nullable"`
+	Records              payload                     `kafka:"min=v0,max=v11,nullable"`
 }
 
 // Isolation says whether a reader sees transactions that are open or aborted.
@@ -64,6 +64,8 @@ type Fetched struct {
 	// Batches are those for the reader: no transaction markers, and nothing
 	// aborted. The first may begin before the offset that was asked for.
 	Batches []Batch
+	// Buffer is the memory of the batches, and nil if there are none. The caller holds it, and may Release it for reuse.
+	Buffer *Buffer
 	// Next is the offset to ask for next.
 	Next int64
 	// End is how far the reader may read now. HighWatermark is past that while a transaction is open.
@@ -101,9 +103,12 @@ func (c *Client) Fetch(ctx context.Context, address string, cursors []Cursor, li
 				result.End = answer.LastStableOffset
 			}
 			if result.Err = c.checkLeader(partition, answer.ErrorCode); result.Err == nil {
-				if err := result.sift(answer.Records, answer.Aborted); err != nil {
+				if err := result.sift(answer.Records.bytes(), answer.Aborted); err != nil {
 					result.Err = fmt.Errorf("partition %v, offset %d: %w", partition, result.Next, err)
 				}
+			}
+			if len(result.Batches) > 0 {
+				result.Buffer = answer.Records.buffer
 			}
 			results[partition] = result
 		}
