@@ -1,8 +1,9 @@
 UDFS := $(notdir $(patsubst %/,%,$(dir $(wildcard udfs/*/main.go))))
+TWINS := $(notdir $(patsubst %/,%,$(dir $(wildcard udfs/*/twin.rs))))
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: all weir udfs demo test race check e2e services-up services-down bench clean
+.PHONY: all weir udfs rust c demo test race check e2e services-up services-down bench clean
 
 all: weir udfs
 
@@ -14,6 +15,16 @@ udfs: $(UDFS:%=udf-%)
 
 udf-%:
 	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o bin/udfs/$*.wasm ./udfs/$*
+
+# These two need compilers for WebAssembly, which services/compilers installs.
+rust:
+	cargo build --release --target wasm32-unknown-unknown --target-dir target --examples
+	mkdir -p bin/udfs
+	for name in $(TWINS); do cp target/wasm32-unknown-unknown/release/examples/$$name.wasm bin/udfs/$$name-rust.wasm || exit; done
+
+c:
+	mkdir -p bin/udfs
+	clang --target=wasm32 -O2 -Wall -Werror -nostdlib -Wl,--no-entry -o bin/udfs/wordcount-c.wasm examples/c/wordcount.c
 
 demo: weir udf-sensors
 	bin/weir run bin/udfs/sensors.wasm --from examples/readings.jsonl --time ts --window tumble:1m
@@ -29,6 +40,9 @@ check: $(LINT)
 	go vet -tags e2e ./...
 	GOOS=wasip1 GOARCH=wasm go vet ./abi/... ./sdk/... ./udfs/...
 	go mod tidy -diff
+	cargo fmt --all --check
+	cargo clippy --all-targets -- -D warnings
+	cargo clippy --lib --examples --target wasm32-unknown-unknown -- -D warnings
 
 $(LINT):
 	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
@@ -42,8 +56,8 @@ services-down:
 e2e: all
 	services/up && go test -tags e2e -p 1 -count 1 -timeout 15m ./...; status=$$?; services/down; exit $$status
 
-bench: all
+bench: all rust
 	go run ./bench $(BENCH)
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist target
