@@ -3,7 +3,7 @@ TWINS := $(notdir $(patsubst %/,%,$(dir $(wildcard udfs/*/twin.rs))))
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: all weir udfs rust c demo test race check e2e services-up services-down bench clean
+.PHONY: all weir udfs rust c demo test race check e2e services-up services-down bench flink-answers clean
 
 all: weir udfs
 
@@ -58,6 +58,10 @@ e2e: all
 
 bench: all rust
 	go run ./bench $(BENCH)
+
+# Records again what real Flink answers to the SQL cases. It needs Java and Maven.
+flink-answers:
+	sql/testdata/flink/record $(TOPICS)
 
 clean:
 	rm -rf bin dist target

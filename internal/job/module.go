@@ -16,13 +16,13 @@ import (
 
 // planModule plans `weir run`: a source, the module's steps if there is a module, and a sink for each output.
 func (l *loader) planModule() (*plan.Job, error) {
-	tables, err := l.loadTables()
+	err := l.loadTables()
 	if err != nil {
 		return nil, err
 	}
 	job := &plan.Job{}
-	if tables != nil {
-		job = tables.Settings()
+	if l.script != nil {
+		job = l.script.Settings()
 	}
 	var module *wasm.Module
 	var want wanted
@@ -34,12 +34,12 @@ func (l *loader) planModule() (*plan.Job, error) {
 	} else if l.Window != nil || l.Lateness != nil || len(l.Wasm.Params) > 0 {
 		return nil, errors.New("--window, --allowed-lateness and --param need a module")
 	}
-	root, last, err := l.source(tables, want, module)
+	root, last, err := l.source(want, module)
 	if err != nil {
 		return nil, fmt.Errorf("--from: %w", err)
 	}
 	job.Sources = []*plan.Step{root}
-	outputs := []wasm.Output{{Step: last, Own: len(last.Schema), IsString: !isTable(tables, l.From)}}
+	outputs := []wasm.Output{{Step: last, Own: len(last.Schema), IsString: !l.isTable(l.From)}}
 	if module != nil {
 		overrides := wasm.Overrides{Window: l.Window, Delay: l.Delay, Lateness: l.Lateness, HasTime: timeStep(root) != nil}
 		if outputs, err = module.Attach(last, overrides); err != nil {
@@ -49,13 +49,13 @@ func (l *loader) planModule() (*plan.Job, error) {
 	if timeStep(root) == nil && (l.Delay != nil || l.Lateness != nil) {
 		return nil, errors.New("--max-delay and --allowed-lateness are about event time, and the job has none; name its field with --time")
 	}
-	if job.Lookups, err = l.lookups(tables, module); err != nil {
+	if job.Lookups, err = l.lookups(module); err != nil {
 		return nil, err
 	}
-	return job, l.sinks(tables, outputs)
+	return job, l.sinks(outputs)
 }
 
-func (l *loader) lookups(tables *script, module *wasm.Module) (map[string]*plan.LookupTable, error) {
+func (l *loader) lookups(module *wasm.Module) (map[string]*plan.LookupTable, error) {
 	var wants map[string][]plan.Column
 	if module != nil {
 		wants = module.Lookups()
@@ -68,7 +68,7 @@ func (l *loader) lookups(tables *script, module *wasm.Module) (map[string]*plan.
 			return nil, fmt.Errorf("--lookup takes NAME=SOURCE, and the module has no lookup table %q%s", name,
 				options.Suggest(name, names, "; did you mean %q?"))
 		}
-		root, _, err := l.read(tables, "lookup "+name, target, wanted{columns: wants[name]})
+		root, _, err := l.read("lookup "+name, target, wanted{columns: wants[name]})
 		if err != nil {
 			return nil, fmt.Errorf("--lookup %s: %w", name, err)
 		}
@@ -83,7 +83,7 @@ func (l *loader) lookups(tables *script, module *wasm.Module) (map[string]*plan.
 }
 
 // sinks gives each output its targets. Only the main output has a default: a named one is never dropped unasked.
-func (l *loader) sinks(tables *script, outputs []wasm.Output) error {
+func (l *loader) sinks(outputs []wasm.Output) error {
 	targets := map[string][]string{}
 	var names []string
 	for _, out := range outputs {
@@ -111,7 +111,7 @@ func (l *loader) sinks(tables *script, outputs []wasm.Output) error {
 			if i > 0 {
 				name += fmt.Sprintf(" #%d", i+1)
 			}
-			if err := l.sink(tables, name, target, out); err != nil {
+			if err := l.sink(name, target, out); err != nil {
 				return fmt.Errorf("--to: %w", err)
 			}
 		}
@@ -131,10 +131,9 @@ func describeOutputs(names ...string) string {
 	return strings.Join(parts, ", ")
 }
 
-func (l *loader) sink(tables *script, name, text string, out wasm.Output) error {
-	if isTable(tables, text) {
-		_, err := tables.Sink(text, out.Step)
-		return err
+func (l *loader) sink(name, text string, out wasm.Output) error {
+	if l.isTable(text) {
+		return l.script.Write(text, out.Step, out.Own)
 	}
 	t, err := l.parseTarget(text, "stdout")
 	if err != nil {

@@ -2,18 +2,95 @@ package job
 
 import (
 	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/record"
+	"github.com/weirstream/weir/sql"
+	"github.com/weirstream/weir/sql/syntax"
 )
 
-type script struct{}
+// planScript plans `weir sql`.
+func (l *loader) planScript() (*plan.Job, error) {
+	var err error
+	if l.script, err = l.loadScript(l.Script); err != nil {
+		return nil, err
+	}
+	return l.script.Plan()
+}
 
-var errNoSQL = errors.New("this build has no SQL")
+// loadTables reads the script of --tables, if there is one.
+func (l *loader) loadTables() (err error) {
+	if l.Tables != "" {
+		l.script, err = l.loadScript(l.Tables)
+	}
+	return err
+}
 
-func (*script) Settings() *plan.Job                         { return nil }
-func (*script) Sink(string, *plan.Step) (*plan.Step, error) { return nil, errNoSQL }
-func (l *loader) planScript() (*plan.Job, error)            { return nil, errNoSQL }
-func (l *loader) loadTables() (*script, error)              { return nil, nil }
-func isTable(*script, string) bool                          { return false }
+func (l *loader) isTable(name string) bool {
+	return l.script != nil && slices.Contains(l.script.Tables(), name)
+}
 
-func readTable(*script, string, wanted) (root, last *plan.Step, err error) { return nil, nil, errNoSQL }
+func (l *loader) loadScript(path string) (*sql.Script, error) {
+	if path != "-" {
+		l.Files = append(l.Files, path)
+	}
+	text, err := l.readScript(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the script: %w", err)
+	}
+	name := path
+	if path == "-" {
+		name = "stdin"
+	}
+	return sql.Load(name, text, func(module string) (record.Schema, *plan.Map, error) {
+		return l.loadFunction(module, filepath.Dir(path))
+	})
+}
+
+// readScript keeps a script from standard input, which cannot be read again for a swap.
+func (s *Spec) readScript(path string) (string, error) {
+	if path == "-" && s.piped != "" {
+		return s.piped, nil
+	}
+	r := s.Stdin
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer f.Close()
+		r = f
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), syntax.MaxScriptBytes+1))
+	if path == "-" {
+		s.piped = string(text)
+	}
+	return string(text), err
+}
+
+// loadFunction loads the module of a CREATE FUNCTION. A relative path starts at the script's folder.
+func (l *loader) loadFunction(path, folder string) (record.Schema, *plan.Map, error) {
+	if filepath.Ext(path) != ".wasm" {
+		return nil, nil, errors.New("a function is a WebAssembly module, and its path ends in .wasm; weir init starts one")
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folder, path)
+	}
+	module, err := l.loadModule(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := module.Function()
+	if err != nil {
+		return nil, nil, err
+	}
+	return f.Arguments, f.Lateral(f.Arguments, nil, false), nil
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/weirstream/weir/host/wasm"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
+	"github.com/weirstream/weir/sql"
 )
 
 // wanted is what a job takes from a source.
@@ -30,7 +31,7 @@ var lineSchema = record.Schema{{Name: "line", Type: record.Of(record.String)}}
 var timeUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
 
 // source returns the first and last steps before the module's own.
-func (l *loader) source(tables *script, want wanted, module *wasm.Module) (root, last *plan.Step, err error) {
+func (l *loader) source(want wanted, module *wasm.Module) (root, last *plan.Step, err error) {
 	field, unit, hasUnit := strings.Cut(l.Time, ":")
 	if hasUnit && timeUnits[unit] == 0 {
 		return nil, nil, fmt.Errorf("--time: the unit %q is not one of s, ms, us, ns", unit)
@@ -39,7 +40,7 @@ func (l *loader) source(tables *script, want wanted, module *wasm.Module) (root,
 		return nil, nil, errors.New("--time needs a module")
 	}
 	want.format, want.time, want.watermark = l.Format, field, field == "" && module != nil
-	if root, last, err = l.read(tables, "input", cmp.Or(l.From, "-"), want); err != nil {
+	if root, last, err = l.read("input", cmp.Or(l.From, "-"), want); err != nil {
 		return nil, nil, err
 	}
 	if field != "" {
@@ -71,9 +72,9 @@ func timeStep(root *plan.Step) *plan.Time {
 }
 
 // read returns the steps that give the wanted columns, and after them the time field if it is not among them.
-func (l *loader) read(tables *script, name, text string, want wanted) (root, last *plan.Step, err error) {
-	if isTable(tables, text) {
-		return readTable(tables, text, want)
+func (l *loader) read(name, text string, want wanted) (root, last *plan.Step, err error) {
+	if l.isTable(text) {
+		return l.script.Read(text, sql.Reading{Step: name, Columns: want.columns, Extra: want.time, EventTime: want.watermark})
 	}
 	t, err := l.parseTarget(text, "stdin")
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/host/wasm"
 	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/sql"
 )
 
 // Spec is a job as the command line gives it. A target is "-", a path, a URL, a connector's name or a table's.
@@ -42,6 +43,7 @@ type Spec struct {
 	Connectors []connectors.Connector
 	// Stdin is where the script "-" comes from.
 	Stdin io.Reader
+	piped string
 }
 
 // Loaded is a plan, with the modules that it calls.
@@ -77,6 +79,8 @@ type loader struct {
 	ctx context.Context
 	// settings are those of the ConfigFile.
 	settings map[string]string
+	// script is that of Script or Tables.
+	script *sql.Script
 }
 
 // Load reads the spec's modules and scripts, and plans the job. It may be called again, for a swap.
@@ -99,6 +103,9 @@ func (l *loader) load() (err error) {
 		l.Plan, err = l.planScript()
 	} else {
 		l.Plan, err = l.planModule()
+	}
+	if err == nil {
+		err = l.applyRedirects()
 	}
 	if err != nil {
 		return err

@@ -2,10 +2,10 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -32,7 +32,7 @@ func (env Env) Cast(e *Expr, t *record.Type) (*Expr, error) {
 	case sameValues(e.Type, t):
 		return fold(relabel(relabelName, e, t, nil))
 	case len(t.Fields) > 0 && t.Kind == e.Type.Kind && len(t.Fields) == len(e.Type.Fields):
-		return env.castParts(e, t)
+		return env.castParts(e, t, record.Sequence(nil, 0, len(t.Fields)), env.Cast)
 	}
 	if k := env.conversion(e.Type, t); k != nil {
 		return fold(strictStateful(castName, t, k, e))
@@ -42,6 +42,20 @@ func (env Env) Cast(e *Expr, t *record.Type) (*Expr, error) {
 		hint = "; use TO_TIMESTAMP_LTZ(n, 3) for milliseconds, or TO_TIMESTAMP_LTZ(n, 0) for seconds"
 	}
 	return nil, fmt.Errorf("%s cannot be cast to %s%s", e.TypeName(), TypeName(t), hint)
+}
+
+// CastByName is Cast, but a field of a row takes the value of its namesake, whatever the case and underscores.
+func (env Env) CastByName(e *Expr, t *record.Type) (*Expr, error) {
+	if len(t.Fields) == 0 || t.Kind != e.Type.Kind {
+		return env.Cast(e, t)
+	}
+	sources := record.Sequence(nil, 0, len(t.Fields))
+	for p := 0; p < len(sources) && t.Kind == record.Row; p++ {
+		if sources[p] = int32(e.Type.Fields.LooseIndex(t.Fields[p].Name)); sources[p] < 0 {
+			return nil, fmt.Errorf("%s has no field %q", e.TypeName(), t.Fields[p].Name)
+		}
+	}
+	return env.castParts(e, t.WithNullable(e.Type.Nullable), sources, env.CastByName)
 }
 
 // TryCast is Cast, but a value that does not convert becomes NULL.
@@ -294,12 +308,13 @@ func toDecimal(c *call) {
 	}
 }
 
-// castParts casts the fields of a row, or the elements of an array or map.
-func (env Env) castParts(e *Expr, t *record.Type) (*Expr, error) {
+// castParts casts the fields of a row, or the elements of an array or map. Sources has a part of e for each part of t.
+func (env Env) castParts(e *Expr, t *record.Type, sources []int32, convert func(*Expr, *record.Type) (*Expr, error)) (*Expr, error) {
 	columns, casts := make([]*Expr, len(t.Fields)), make([]*Expr, len(t.Fields))
-	for p, field := range e.Type.Fields {
-		columns[p] = NewColumn("part "+strconv.Itoa(p+1), field.Type)
-		cast, err := env.Cast(columns[p], t.Fields[p].Type)
+	for p, source := range sources {
+		field := e.Type.Fields[source]
+		columns[p] = NewColumn(cmp.Or(field.Name, "an element"), field.Type)
+		cast, err := convert(columns[p], t.Fields[p].Type)
 		if err != nil {
 			return nil, err
 		}
@@ -315,7 +330,7 @@ func (env Env) castParts(e *Expr, t *record.Type) (*Expr, error) {
 			from := c.args[0]
 			view.Nulls, view.Spans, view.Rows, c.result = from.Nulls, from.Spans, from.Rows, &view
 			for p, part := range parts {
-				if view.Children[p] = part.run(from.Children[p], nil); len(part.causes) > 0 {
+				if view.Children[p] = part.run(from.Children[sources[p]], nil); len(part.causes) > 0 {
 					failOwners(c, part.causes)
 				}
 			}

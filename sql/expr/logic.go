@@ -70,6 +70,45 @@ func isNull(s site) (*Expr, error) {
 	}), s.args...), nil
 }
 
+// IsNotNull returns the condition that e has a value.
+func IsNotNull(e *Expr) *Expr {
+	null, _ := isNull(site{name: "IS NULL", args: []*Expr{e}})
+	present, _ := not(site{name: "NOT", args: []*Expr{null}})
+	return present
+}
+
+// OnlyIf returns e where the condition holds, and NULL elsewhere.
+func OnlyIf(condition, e *Expr) *Expr {
+	return newCall("IF", e.Type.WithNullable(true), branching, func(*plan.Worker) kernel {
+		var others []bool
+		return func(c *call) {
+			others = zeros(others, c.in.Len)
+			for i, truth := range c.nodes[0].eval(c.skip).Ints {
+				others[i] = truth == 0
+			}
+			for i, skipped := range c.skip {
+				others[i] = others[i] || skipped
+			}
+			copyValues(c.out, c.nodes[1].eval(others))
+			addNulls(c.out, others, c.in.Len)
+		}
+	}, condition, e)
+}
+
+// copyValues fills the result of a call with the values of another vector.
+func copyValues(out, from *record.Vector) {
+	if len(from.Children) > 0 {
+		out.Gather(from, record.Sequence(nil, 0, from.Len()))
+		return
+	}
+	copy(out.Ints, from.Ints)
+	copy(out.Floats, from.Floats)
+	copy(out.Decimals, from.Decimals)
+	copy(out.Spans, from.Spans)
+	out.Data = from.Data
+	addNulls(out, from.Nulls, from.Len())
+}
+
 func isTruth(s site) (*Expr, error) {
 	wanted := flag(s.name == "IS TRUE")
 	return newCall(s.name, boolean, seesNulls, shared(func(c *call) {

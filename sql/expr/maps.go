@@ -25,17 +25,22 @@ func Schema(layout []*Expr) record.Schema {
 // Name returns the name of a column.
 func (e *Expr) Name() string { return e.name }
 
+// Original returns e without the casts that change only its type.
+func (e *Expr) Original() *Expr {
+	for !e.IsColumn() && (e.name == relabelName || e.name == notNullName) {
+		e = e.args[0]
+	}
+	return e
+}
+
 // Project returns a step that computes the outputs from batches whose columns are layout.
 func Project(layout []*Expr, outputs []Output) *plan.Map {
-	m := &plan.Map{OneToOne: true}
+	m := &plan.Map{OneToOne: true, Repeatable: true, Copies: make([]int, 0, len(outputs))}
 	at := positions(layout)
 	for _, o := range outputs {
 		m.Output = append(m.Output, record.Field{Name: o.Name, Type: o.Expr.Type})
-		source := o.Expr
-		for source.name == relabelName || source.name == notNullName {
-			source = source.args[0]
-		}
-		if index, ok := at[source]; ok {
+		m.Repeatable = m.Repeatable && !o.Expr.volatile
+		if index, ok := at[o.Expr.Original()]; ok {
 			m.Copies = append(m.Copies, index)
 		} else {
 			m.Copies = append(m.Copies, -1)
@@ -99,7 +104,7 @@ func (e columnError) Unwrap() error { return e.cause }
 // Filter returns a step that emits the columns keep of the rows for which the condition is true.
 // Clause names the condition in errors.
 func Filter(layout []*Expr, clause string, condition *Expr, keep []*Expr) *plan.Map {
-	m := &plan.Map{Output: Schema(keep), Copies: Indexes(layout, keep)}
+	m := &plan.Map{Output: Schema(keep), Copies: Indexes(layout, keep), Repeatable: !condition.volatile}
 	m.New = func(w *plan.Worker) plan.Function {
 		cp := newCompiler(w, layout)
 		return &filter{cp.frame, clause, cp.compile(condition), m.Copies, newSelection(m.Output)}

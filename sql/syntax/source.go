@@ -18,15 +18,15 @@ type Pos int
 
 // Mistake is a fault at a place in a script. Source.Locate makes it fit to show.
 type Mistake struct {
-	Pos    Pos
-	Reason string
+	Pos   Pos
+	Cause error
 }
 
-func (m *Mistake) Error() string { return m.Reason }
+func (m *Mistake) Error() string { return m.Cause.Error() }
 
 // Errorf returns a *Mistake.
 func Errorf(pos Pos, format string, args ...any) error {
-	return &Mistake{pos, fmt.Sprintf(format, args...)}
+	return &Mistake{pos, fmt.Errorf(format, args...)}
 }
 
 // Source is a script and the name by which messages call it.
@@ -38,14 +38,16 @@ type Source struct {
 type Error struct {
 	File         string
 	Line, Column int
-	Reason       string
+	Cause        error
 	// Excerpt is the line, and a second one with a caret under the mistake.
 	Excerpt string
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("%s:%d:%d: %s\n%s", e.File, e.Line, e.Column, e.Reason, e.Excerpt)
+	return fmt.Sprintf("%s:%d:%d: %v\n%s", e.File, e.Line, e.Column, e.Cause, e.Excerpt)
 }
+
+func (e *Error) Unwrap() error { return e.Cause }
 
 // Locate finds the line and column of a mistake.
 func (s Source) Locate(m *Mistake) *Error {
@@ -61,7 +63,7 @@ func (s Source) Locate(m *Mistake) *Error {
 		File:    s.Name,
 		Line:    1 + strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n"),
 		Column:  1 + utf8.RuneCountInString(s.Text[start:at]),
-		Reason:  m.Reason,
+		Cause:   m.Cause,
 		Excerpt: excerpt([]rune(shown[start:at]), []rune(shown[at:end])),
 	}
 }
