@@ -115,3 +115,6 @@ func (m *Manifest) RowOf(step int) *Type {
 	}
 	return m.Steps[step].Row
 }
+
+// TableRow returns the type of the rows in a Lookup's table.
+func (s *Step) TableRow() *Type { return s.Row.Fields[JoinedMatch].Type.Element }

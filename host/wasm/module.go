@@ -2,14 +2,23 @@
 package wasm
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"time"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
 
 	"github.com/weirstream/weir/abi"
-	"github.com/weirstream/weir/plan"
-	"github.com/weirstream/weir/record"
+	"github.com/weirstream/weir/host/wasm/meter"
+	"github.com/weirstream/weir/plan/options"
 )
 
 // Config says how to run a module.
@@ -21,66 +30,151 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-// Limits bound what a module may use. Zero picks the default.
+// Limits bound what a module may use: the bytes of an instance's memory, and the bytes of results and ticks of work
+// for one record. Zero picks the default.
 type Limits struct{ Memory, Output, Work int64 }
 
-// Module is a compiled module.
-type Module struct{ manifest *abi.Manifest }
+const (
+	defaultMemory = 256 << 20
+	defaultOutput = 64 << 20
+	defaultWork   = 10e9
 
-// Overrides are what the command line changes in a module's steps.
-type Overrides struct {
-	Window          *plan.Window
-	Delay, Lateness *time.Duration
-	HasTime         bool
+	pageSize = 64 << 10
+	// The addresses of a module and the spans of a vector have 32 bits.
+	mostMemory = 1<<32 - pageSize
+	mostOutput = 1 << 30
+)
+
+// Module is a compiled module. Each worker that runs its steps has an instance of its own.
+type Module struct {
+	config   Config
+	code     *code
+	manifest *abi.Manifest
+	// spare is the instance that gave the manifest, until a worker takes it.
+	spare atomic.Pointer[instance]
 }
 
-// Output is where one of a module's outputs leaves the plan. The main output has no name.
-type Output struct {
-	Name     string
-	Step     *plan.Step
-	Own      int
-	IsString bool
+// Load compiles a module and reads its manifest. The name is for messages.
+func Load(ctx context.Context, name string, binary []byte, config Config) (*Module, error) {
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler)).With("module", filepath.Base(name))
+	config.Limits = Limits{
+		Memory: min(cmp.Or(config.Limits.Memory, defaultMemory), mostMemory),
+		Output: min(cmp.Or(config.Limits.Output, defaultOutput), mostOutput),
+		Work:   cmp.Or(config.Limits.Work, defaultWork),
+	}
+	code, err := compile(ctx, binary, config)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	m := &Module{config: config, code: code}
+	if err := m.inspect(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), m.Close())
+	}
+	return m, nil
 }
 
-var errUnbuilt = errors.New("modules cannot be run yet")
-
-// DefaultCacheDir returns the user's folder for compiled modules.
-func DefaultCacheDir() string { return "" }
-
-// Load compiles a module and reads its manifest.
-func Load(context.Context, string, []byte, Config) (*Module, error) { return nil, errUnbuilt }
-
-// Close releases the module.
-func (m *Module) Close() error { return nil }
+// Close releases the module and its instances. None may be running.
+func (m *Module) Close() error { return m.code.close() }
 
 // Manifest returns the module's description of itself.
 func (m *Module) Manifest() *abi.Manifest { return m.manifest }
 
-// Input returns the columns that the module reads, and whether it takes a plain string.
-func (m *Module) Input() (columns []plan.Column, isString bool) { return nil, false }
-
-// Lookups returns the columns that the module wants of each lookup table.
-func (m *Module) Lookups() map[string][]plan.Column { return nil }
-
-// Time reports whether the module assigns event time, and the delay if it declares one.
-func (m *Module) Time() (assigns bool, delay *time.Duration) { return false, nil }
-
-// Attach adds the module's steps to a plan.
-func (m *Module) Attach(*plan.Step, Overrides) ([]Output, error) { return nil, errUnbuilt }
-
-// Function is a module's stateless chain, as SQL calls it.
-type Function struct {
-	Arguments, Columns record.Schema
-	Result             *record.Type
+func (m *Module) inspect() error {
+	compiled := m.code.compiled
+	if compiled.ExportedFunctions()[abi.ExportManifest] == nil {
+		return fmt.Errorf("it is WebAssembly, but no weir module: it does not export %s; build it on a weir SDK, with weir build", abi.ExportManifest)
+	}
+	memory := compiled.ExportedMemories()["memory"]
+	if memory == nil {
+		return errors.New(`it does not export its memory as "memory"`)
+	} else if least := int64(memory.Min()) * pageSize; least > m.config.Limits.Memory {
+		return fmt.Errorf("it starts with %s of memory, which is over the limit; raise --max-module-memory", options.FormatSize(least))
+	}
+	if err := checkExports(compiled, abi.ExportManifest, abi.ExportCursor, abi.ExportReset, abi.ExportAlloc); err != nil {
+		return err
+	}
+	var text []byte
+	first, err := m.start(func(in *instance) {
+		rest := in.rest(in.call(in.module.ExportedFunction(abi.ExportManifest)))
+		text, _, _ = bytes.Cut(rest, []byte{0})
+	})
+	if err != nil {
+		return err
+	}
+	m.spare.Store(first)
+	if m.manifest, err = abi.Parse(text); err != nil {
+		return fmt.Errorf("its manifest is refused: %w", err)
+	}
+	return cmp.Or(checkExports(compiled, neededExports(m.manifest)...), m.checkParams())
 }
 
-// Function returns the module as a function for SQL.
-func (m *Module) Function() (*Function, error) { return nil, errUnbuilt }
+func neededExports(manifest *abi.Manifest) (names []string) {
+	for _, s := range manifest.Steps {
+		if s.Key != nil || s.Function != 0 {
+			names = append(names, abi.ExportMap)
+		}
+		switch s.Kind {
+		case abi.Reduce, abi.Aggregate:
+			names = append(names, abi.ExportFold)
+		case abi.Process:
+			names = append(names, abi.ExportProcess)
+		}
+	}
+	return names
+}
 
-// Scalar returns a step that emits in's columns and then the result.
-func (f *Function) Scalar(in record.Schema, arguments []int) *plan.Map { return nil }
+// signatures has the number of each export's parameters and results.
+var signatures = map[string][2]int{
+	abi.ExportManifest: {0, 1}, abi.ExportCursor: {0, 1}, abi.ExportReset: {0, 0}, abi.ExportAlloc: {2, 1},
+	abi.ExportMap: {4, 1}, abi.ExportFold: {8, 1}, abi.ExportProcess: {7, 1},
+}
 
-// Lateral returns a step that emits in's columns and then Columns, for each row that the function gives.
-func (f *Function) Lateral(in record.Schema, arguments []int, keepUnmatched bool) *plan.Map {
+func checkExports(compiled wazero.CompiledModule, names ...string) error {
+	exports := compiled.ExportedFunctions()
+	for _, name := range names {
+		f, want := exports[name], signatures[name]
+		if f == nil || !slices.Equal(f.ParamTypes(), i32s(want[0])) || !slices.Equal(f.ResultTypes(), i32s(want[1])) {
+			return fmt.Errorf("it must export %s with %d parameters and %d results, all i32, as ABI version %d has it", name, want[0], want[1], abi.Version)
+		}
+	}
 	return nil
+}
+
+func i32s(n int) []api.ValueType { return slices.Repeat([]api.ValueType{api.ValueTypeI32}, n) }
+
+func (m *Module) checkParams() error {
+	var names []string
+	for _, p := range m.manifest.Params {
+		names = append(names, p.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.config.Params)) {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("it has no parameter %q%s", name, options.Suggest(name, names, "; did you mean %q?"))
+		}
+	}
+	return nil
+}
+
+// checkRequired is apart from Load so that a module can be inspected without its parameters.
+func (m *Module) checkRequired() error {
+	for _, p := range m.manifest.Params {
+		if _, given := m.config.Params[p.Name]; p.Required && !given {
+			return fmt.Errorf("the module needs --param %s=VALUE: %s", p.Name, cmp.Or(p.Help, "it has no default"))
+		}
+	}
+	return nil
+}
+
+// rewrite validates a module and meters it.
+func rewrite(ctx context.Context, binary []byte) ([]byte, error) {
+	if !bytes.HasPrefix(binary, []byte("\x00asm")) {
+		return nil, errors.New("it is not a WebAssembly file; make one from its source with weir build")
+	}
+	// wazero validates only when it compiles, and does that quickest for its interpreter.
+	validator := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigInterpreter().WithDebugInfoEnabled(false))
+	defer validator.Close(ctx)
+	if _, err := validator.CompileModule(ctx, binary); err != nil {
+		return nil, fmt.Errorf("it is damaged, or not core WebAssembly 2.0: %w", err)
+	}
+	return meter.Rewrite(binary)
 }
