@@ -88,9 +88,5 @@ func (l *loader) loadFunction(path, folder string) (record.Schema, *plan.Map, er
 	if err != nil {
 		return nil, nil, err
 	}
-	f, err := module.Function()
-	if err != nil {
-		return nil, nil, err
-	}
-	return f.Arguments, f.Lateral(f.Arguments, nil, false), nil
+	return module.Function()
 }
