@@ -36,6 +36,8 @@ type reader struct {
 	text    []byte
 	batch   *record.Batch
 	strings []*record.Vector
+	// packed has the spans in text of records that were copied one by one.
+	packed []record.Span
 }
 
 func newReader(r reading, schema record.Schema) reader {
@@ -69,9 +71,9 @@ type parser interface {
 const blockSize = 128
 
 func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error) {
-	offset, end := extent(records)
-	r.text = append(append(r.text[:0], data[offset:end]...), make([]byte, padding)...)
-	sound := end-offset <= MaxRecordSize && isUTF8(r.text)
+	records, offset := r.copyIn(data, records)
+	sound := len(r.text) <= MaxRecordSize && isUTF8(r.text)
+	r.text = append(r.text, make([]byte, padding)...)
 	b := r.batch
 	b.Reset()
 	for first := 0; first < len(records); first += blockSize {
@@ -98,6 +100,23 @@ func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.
 		v.Data = r.text
 	}
 	return b, nil
+}
+
+// copyIn fills text, and returns the records' spans with the offset at which text starts. A broker's messages are
+// made into lines: the binary framing between them is not UTF-8, and would keep every block from readBlock.
+func (r *reader) copyIn(data []byte, records []record.Span) ([]record.Span, int) {
+	if len(records) < 2 || records[1].Start-records[0].Start-records[0].Len <= uint32(len("\r\n")) {
+		offset, end := extent(records)
+		r.text = append(r.text[:0], data[offset:end]...)
+		return records, offset
+	}
+	text, packed := r.text[:0], slices.Grow(r.packed[:0], len(records))[:len(records)]
+	for i, s := range records {
+		packed[i] = record.Span{Start: uint32(len(text)), Len: s.Len}
+		text = append(append(text, bytesOf(data, s)...), '\n')
+	}
+	r.text, r.packed = text, packed
+	return packed, 0
 }
 
 func (r *reader) readOne(p parser, start, end int, sound bool) error {
