@@ -3,6 +3,7 @@ package kafka_test
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,11 +97,15 @@ func (p *peer) namedTopic(name string, partitions int32, settings ...string) str
 	_, err := p.admin.CreateTopic(p.t.Context(), partitions, 1, config, name)
 	check(p.t, err)
 	p.t.Cleanup(func() { _, _ = p.admin.DeleteTopic(context.Background(), name) })
+	p.awaitLeaders(name, partitions)
+	return name
+}
+
+func (p *peer) awaitLeaders(name string, partitions int32) {
 	eventually(p.t, "the topic has leaders", func() bool {
 		ends, err := p.admin.ListEndOffsets(p.t.Context(), name)
 		return err == nil && ends.Error() == nil && len(ends[name]) == int(partitions)
 	})
-	return name
 }
 
 func (p *peer) produceWith(client *kgo.Client, records ...*kgo.Record) {
@@ -133,17 +138,26 @@ func (p *peer) put(topic string, partition int32, values ...string) {
 	p.produce(records(topic, partition, values...)...)
 }
 
+// ends returns a topic's end offsets, or nil if the brokers cannot say, and whether a transaction is open in it.
+func (p *peer) ends(topic string) (ends map[int32]int64, open bool) {
+	high, highErr := p.admin.ListEndOffsets(p.t.Context(), topic)
+	stable, stableErr := p.admin.ListCommittedOffsets(p.t.Context(), topic)
+	if errors.Join(highErr, stableErr, high.Error(), stable.Error()) != nil {
+		return nil, false
+	}
+	ends = map[int32]int64{}
+	for partition, end := range high[topic] {
+		ends[partition], open = end.Offset, open || stable[topic][partition].Offset != end.Offset
+	}
+	return ends, open
+}
+
 // settled waits until a topic has no open transaction, and returns its end offsets.
-func (p *peer) settled(topic string) map[int32]int64 {
-	ends := map[int32]int64{}
-	eventually(p.t, "no transaction is open", func() bool {
-		high, err := p.admin.ListEndOffsets(p.t.Context(), topic)
-		stable, stableErr := p.admin.ListCommittedOffsets(p.t.Context(), topic)
-		done := err == nil && stableErr == nil && high.Error() == nil && stable.Error() == nil
-		for partition, end := range high[topic] {
-			ends[partition], done = end.Offset, done && end.Offset == stable[topic][partition].Offset
-		}
-		return done
+func (p *peer) settled(topic string) (ends map[int32]int64) {
+	eventually(p.t, "no transaction is open", func() (settled bool) {
+		var open bool
+		ends, open = p.ends(topic)
+		return ends != nil && !open
 	})
 	return ends
 }
