@@ -13,7 +13,7 @@ import (
 // The host calls Open, then Read from one goroutine, and last Close, even if Open failed. Commit may run beside Read.
 // A source waits out faults that pass; an error that it returns ends the job.
 type Source interface {
-	// Info may be called before Open.
+	// Info may be called before Open. Only its Guarantee may change by Open.
 	Info() SourceInfo
 	// Open connects, and fails within seconds if it cannot. Resume has the positions from a checkpoint, sorted by
 	// partition, or is nil for a job that starts anew. Open returns the positions that reading starts from, which

@@ -118,6 +118,7 @@ func (in *input) open(ctx context.Context, env connectors.Env) error {
 	if err != nil {
 		return in.step.Explain(err)
 	}
+	in.info.Guarantee = in.source.Info().Guarantee
 	in.setPositions(start)
 	return nil
 }

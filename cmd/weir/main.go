@@ -48,7 +48,7 @@ func newApp() *cli.App {
 	app := &cli.App{
 		Name:                      "weir",
 		Usage:                     "a stream processor in one binary",
-		Commands:                  []*cli.Command{runCommand(), sqlCommand(), testCommand(), stateCommand(), replayCommand()},
+		Commands:                  []*cli.Command{runCommand(), sqlCommand(), testCommand(), stateCommand(), replayCommand(), rabbitMQCommand()},
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		OnUsageError:              usageError,
