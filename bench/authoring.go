@@ -16,7 +16,7 @@ func authoringCases() []benchCase {
 	// Not the side of the case "sensors": a difference this small shows only in runs that take turns.
 	unwatched := weirModule("weir-sensors-unwatched", "sensors", readingsJSON)
 	return []benchCase{
-		{"rust", "authoring", []side{rust, flinkWordCount}, func(m []sample) []figure { return ratios(m, "Flink", 10) }},
+		{"rust", "authoring", []side{rust, flinkWordCount}, func(m []sample) []figure { return []figure{speedup(viaRust, m[0], m[1], 10)} }},
 		{"metrics", "authoring", []side{watched, unwatched}, func(m []sample) []figure {
 			return []figure{
 				{"Throughput lost to metrics and the page", 100 * (1 - m[0].rate()/m[1].rate()), "%", atMost, 2},
@@ -45,7 +45,7 @@ func runWatched(h *harness, t trial) (sample, error) {
 	if <-answered == 0 && err == nil {
 		err = errors.New("the status server never answered; if the job was very short, raise -scale")
 	}
-	return withOutput(s, err, t.path("out.jsonl"))
+	return withOutput(s, err, t.out)
 }
 
 // watch asks for each path twice a second, and returns how many rounds were answered in full.

@@ -37,8 +37,21 @@ func coreCases() []benchCase {
 func againstFlink(name string, input dataset, flink side, target float64) benchCase {
 	return benchCase{name, "core", []side{weirModule("weir-"+name, name, input), flink},
 		func(m []sample) []figure {
-			return append(ratios(m, "Flink", target), figure{"Peak memory", m[0].PeakBytes / 1e6, " MB", atMost, 200})
+			return []figure{speedup(viaGo, m[0], m[1], target), {"Peak memory", m[0].PeakBytes / 1e6, " MB", atMost, 200}}
 		}}
+}
+
+// The ways to reach the engine, each of which has a geometric mean.
+const (
+	viaSQL  = "SQL"
+	viaGo   = "Go module"
+	viaRust = "Rust module"
+)
+
+func speedupLabel(via string) string { return via + ": records/s ÷ Flink's" }
+
+func speedup(via string, weir, flink sample, target float64) figure {
+	return figure{speedupLabel(via), weir.rate() / flink.rate(), "×", atLeast, target}
 }
 
 // ratios compares weir, the first side, with the second.
@@ -84,7 +97,7 @@ func twoCores(name string, input dataset) benchCase {
 					return sample{}, err
 				}
 				s, err := finishWeir(p, t)
-				return withOutput(s, err, t.path("out.jsonl"))
+				return withOutput(s, err, t.out)
 			}}
 	}
 	return benchCase{name + "-cores", "core", []side{onCores(2), onCores(1)}, func(m []sample) []figure {

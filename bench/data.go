@@ -12,11 +12,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 )
 
-// A dataset is a file that is generated from a fixed seed, once.
+// A dataset is a file that is generated from a fixed seed, once. If its name ends in a slash, it is a folder of small files.
 type dataset struct {
 	name    string
 	records int // at -scale 1
@@ -63,7 +63,28 @@ func generate(d dataset, t trial) error {
 	if err := errors.Join(d.write(out, t.records), out.Flush(), file.Sync(), file.Close()); err != nil {
 		return err
 	}
+	if strings.HasSuffix(d.name, "/") {
+		return scatter(file.Name(), t.input)
+	}
 	return os.Rename(file.Name(), t.input)
+}
+
+const linesPerSmallFile = 500
+
+// scatter turns a file into a folder of small ones.
+func scatter(path, folder string) error {
+	text, err := os.ReadFile(path)
+	if err := errors.Join(err, os.Remove(path)); err != nil {
+		return err
+	}
+	n := 0
+	for lines := range slices.Chunk(slices.Collect(bytes.Lines(text)), linesPerSmallFile) {
+		if err := writeFile(filepath.Join(path, fmt.Sprintf("%06d.jsonl", n)), slices.Concat(lines...)); err != nil {
+			return err
+		}
+		n++
+	}
+	return os.Rename(path, folder)
 }
 
 const (
@@ -162,41 +183,4 @@ func readingsIn(layout string) func(*bufio.Writer, int) error {
 		}
 		return nil
 	}
-}
-
-// writeOrderChanges writes what Maxwell would for a table of orders: half inserts, two fifths
-// updates and a tenth deletes. Every customer first gets orders that stay, so that no group passes
-// through empty when Flink's readers overtake each other.
-func writeOrderChanges(out *bufio.Writer, records int) error {
-	const customerCount, lastingOrders = 10_000, 100_000
-	type order struct{ id, customer, amount int }
-	random := seeded()
-	customers := skewed(random, customerCount)
-	var open []order
-	for i := range records {
-		write := func(kind string, o order, old string) {
-			fmt.Fprintf(out, `{"database":"shop","table":"orders","type":"%s","ts":%d,"xid":%d,"commit":true,`+
-				`"data":{"id":%d,"customer":"customer-%d","amount":%d}%s}`+"\n",
-				kind, epochMillis/1000+i/10_000, i, o.id, o.customer, o.amount, old)
-		}
-		amount := random.IntN(1000)
-		switch kind := random.IntN(10); {
-		case i < lastingOrders:
-			write("insert", order{i, i % customerCount, amount}, "")
-		case kind < 5 || len(open) == 0:
-			open = append(open, order{i, int(customers.Uint64()), amount})
-			write("insert", open[len(open)-1], "")
-		case kind < 9:
-			o := &open[random.IntN(len(open))]
-			old := `,"old":{"amount":` + strconv.Itoa(o.amount) + "}"
-			o.amount = amount
-			write("update", *o, old)
-		default:
-			at := random.IntN(len(open))
-			write("delete", open[at], "")
-			open[at] = open[len(open)-1]
-			open = open[:len(open)-1]
-		}
-	}
-	return nil
 }

@@ -36,26 +36,30 @@ var errNoResults = errors.New("the job gave no results")
 
 // digestFiles digests the lines of a file, or of all files in a folder.
 func digestFiles(root string) (d digest, err error) {
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		return eachLine(path, d.add)
-	})
-	if err == nil && d.Rows == 0 {
+	if err = eachLine(root, d.add); err == nil && d.Rows == 0 {
 		err = errNoResults
 	}
 	return d, err
 }
 
-func eachLine(path string, visit func(line []byte)) error {
+func eachLine(root string, visit func(line []byte)) error {
+	buffer := make([]byte, 4<<20)
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		return scanLines(path, buffer, visit)
+	})
+}
+
+func scanLines(path string, buffer []byte, visit func(line []byte)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 1<<20), 1<<20)
+	lines.Buffer(buffer, len(buffer))
 	for lines.Scan() {
 		visit(lines.Bytes())
 	}

@@ -31,6 +31,7 @@ type side struct {
 type trial struct {
 	name    string
 	dir     string // empty at the start, and removed after a run that succeeds
+	out     string // a folder yet to be made, for the results of a job from file to file
 	input   string
 	records int
 	lines   int
@@ -59,7 +60,7 @@ type result struct {
 
 type harness struct {
 	ctx              context.Context
-	dir              string
+	dir, out         string
 	runs, peerRuns   int
 	scale            float64
 	peerSettings     string
@@ -122,8 +123,9 @@ func (h *harness) runSide(s side) error {
 	if err != nil {
 		return err
 	}
-	t.name, t.dir = s.name, filepath.Join(h.dir, "work", s.name)
-	if err := errors.Join(os.RemoveAll(t.dir), os.MkdirAll(t.dir, 0o755)); err != nil {
+	t.name, t.dir, t.out = s.name, filepath.Join(h.dir, "work", s.name), filepath.Join(h.out, "weir-bench-"+s.name)
+	defer os.RemoveAll(t.out)
+	if err := errors.Join(os.RemoveAll(t.dir), os.MkdirAll(t.dir, 0o755), os.RemoveAll(t.out)); err != nil {
 		return err
 	}
 	got, err := s.measure(h, t)

@@ -15,7 +15,7 @@ import (
 )
 
 func allCases() []benchCase {
-	return slices.Concat(coreCases(), stateCases(), sqlCases(), kafkaCases(), []benchCase{mysqlCase(), rabbitMQCase()}, authoringCases())
+	return slices.Concat(coreCases(), stateCases(), sqlCases(), nexmarkCases(), shapeCases(), kafkaCases(), []benchCase{mysqlCase(), rabbitMQCase()}, authoringCases())
 }
 
 func main() {
@@ -25,6 +25,7 @@ func main() {
 	flag.IntVar(&h.peerRuns, "peer-runs", 3, "runs of the peer in each case; 0 takes the saved results")
 	flag.Float64Var(&h.scale, "scale", 1, "multiplies the size of every input")
 	flag.StringVar(&h.dir, "dir", ".bench", "`folder` for inputs, outputs and saved results")
+	flag.StringVar(&h.out, "out", "/dev/shm", "`folder` for the results of jobs from file to file; in memory, so that the disk is not what is measured")
 	flag.StringVar(&h.peerSettings, "peer", "", "`settings` that replace the peer's own, such as 'api=sql parallelism.default=1 -Xmx4g'")
 	flag.BoolVar(&h.profile, "profile", false, "write weir's CPU profiles to the folder profiles under -dir")
 	flag.BoolVar(&h.verbose, "v", false, "print each command")

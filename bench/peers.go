@@ -100,6 +100,9 @@ func javaArgs(t trial, settings []string) []string {
 
 // stripes names the trial's input so that Flink reads it in parallel: see Stripes.java.
 func stripes(t trial, settings []string) string {
+	if info, err := os.Stat(t.input); err == nil && info.IsDir() {
+		return t.input
+	}
 	return "stripes://" + setting(settings, "parallelism.default") + t.input
 }
 
@@ -108,7 +111,7 @@ func flinkOnFile(name string, input dataset, script string, job ...string) side 
 	return side{name: name, peer: true, input: input, measure: func(h *harness, t trial) (sample, error) {
 		settings := h.peerSettingsFor(job...)
 		from := stripes(t, settings)
-		settings = append(settings, "from="+from, "to="+t.path("out"))
+		settings = append(settings, "from="+from, "to="+t.out)
 		if setting(settings, "api") == "sql" {
 			path, err := writeScript(t, script, fileTables(t, from))
 			if err != nil {
@@ -117,6 +120,6 @@ func flinkOnFile(name string, input dataset, script string, job ...string) side 
 			settings = append(settings, "script="+path)
 		}
 		s, err := h.runPeer(t, settings)
-		return withOutput(s, err, t.path("out"))
+		return withOutput(s, err, t.out)
 	}}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -62,6 +63,12 @@ func figureTable(results []result) table {
 			name = ""
 		}
 	}
+	for _, via := range routes {
+		if bars := speedups(results, via.name); len(bars) > 1 {
+			mean := figure{speedupLabel(via.name), geometricMean(bars), "×", atLeast, via.target}
+			t = append(t, append([]string{fmt.Sprintf("geometric mean of %d", len(bars))}, mean.cells()...))
+		}
+	}
 	return t
 }
 
@@ -111,7 +118,7 @@ func (t table) markdown() string {
 	return out.String()
 }
 
-// publish prints the tables, and writes them as Markdown to results.md and to the page, if any.
+// publish prints the tables, and writes them as Markdown to results.md and to the page, if any, with a chart beside it.
 func publish(results []result, dir, page string) error {
 	if len(results) == 0 {
 		return nil
@@ -123,7 +130,7 @@ func publish(results []result, dir, page string) error {
 	if err := writeFile(filepath.Join(dir, "results.md"), []byte(markdown)); err != nil || page == "" {
 		return err
 	}
-	return updatePage(page, markdown)
+	return errors.Join(updatePage(page, markdown), writeFile(strings.TrimSuffix(page, ".md")+".svg", chart(results)))
 }
 
 func updatePage(path, tables string) error {

@@ -76,21 +76,21 @@ func (h *harness) cacheModule(t trial, path string) error {
 }
 
 // windowedArgs is the job of the headline cases: one-minute windows in event time, file to file.
-func windowedArgs(t trial, name string) []string {
-	return []string{
-		"run", module(name), "--from", t.input, "--to", t.path("out.jsonl"),
-		"--time", "ts", "--max-delay", "1s", "--window", "tumble:1m",
+func windowedArgs(t trial, name string, flags ...string) []string {
+	if flags == nil {
+		flags = []string{"--window", "tumble:1m"}
 	}
+	return append([]string{"run", module(name), "--from", t.input, "--to", t.out + "/", "--time", "ts", "--max-delay", "1s"}, flags...)
 }
 
-// weirModule is a side that runs a module's windowed job.
-func weirModule(sideName, name string, input dataset) side {
+// weirModule is a side that runs a module's windowed job. Any flags replace the window.
+func weirModule(sideName, name string, input dataset, flags ...string) side {
 	return side{name: sideName, input: input, measure: func(h *harness, t trial) (sample, error) {
 		if err := h.cacheModule(t, module(name)); err != nil {
 			return sample{}, err
 		}
-		s, err := h.runWeir(t, windowedArgs(t, name)...)
-		return withOutput(s, err, t.path("out.jsonl"))
+		s, err := h.runWeir(t, windowedArgs(t, name, flags...)...)
+		return withOutput(s, err, t.out)
 	}}
 }
 

@@ -9,6 +9,10 @@ record Job(Map<String, String> settings) {
   static final Duration WINDOW = Duration.ofMinutes(1);
   static final Duration DELAY = Duration.ofSeconds(1);
 
+  String get(String key, String fallback) {
+    return settings.getOrDefault(key, fallback);
+  }
+
   String get(String key) {
     String value = settings.get(key);
     if (value == null) {

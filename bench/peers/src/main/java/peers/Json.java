@@ -12,12 +12,20 @@ import java.io.UncheckedIOException;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.time.temporal.ChronoField;
 
 /** The records of the hand-written jobs. Results are spelled as Flink's JSON format spells them. */
 public final class Json {
   private static final ObjectMapper MAPPER =
       new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
   private static final ObjectReader READINGS = reader(Reading.class);
+  private static final DateTimeFormatter TIME =
+      new DateTimeFormatterBuilder()
+          .appendPattern("yyyy-MM-dd HH:mm:ss")
+          .appendFraction(ChronoField.NANO_OF_SECOND, 0, 9, true)
+          .toFormatter()
+          .withZone(ZoneOffset.UTC);
 
   private Json() {}
 
@@ -56,12 +64,10 @@ public final class Json {
 
   /** Writes a key's sum in a window. It formats each window's bounds once. */
   static final class WindowSums implements Serializable {
-    private static final DateTimeFormatter TIME =
-        DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss").withZone(ZoneOffset.UTC);
-
     private final String beforeKey;
     private final String beforeSum;
     private long lastStart = Long.MIN_VALUE;
+    private long lastEnd;
     private String bounds;
 
     WindowSums(String keyField, String sumField) {
@@ -69,19 +75,25 @@ public final class Json {
       beforeSum = "\",\"" + sumField + "\":";
     }
 
-    byte[] toJson(String key, long sum, long windowStart) {
-      if (windowStart != lastStart) {
-        Instant start = Instant.ofEpochMilli(windowStart);
-        lastStart = windowStart;
-        bounds =
-            ",\"window_start\":\"%s\",\"window_end\":\"%s\"}"
-                .formatted(TIME.format(start), TIME.format(start.plus(Job.WINDOW)));
+    byte[] toJson(String key, long sum) {
+      return (beforeKey + escape(key) + beforeSum + sum + "}").getBytes(UTF_8);
+    }
+
+    byte[] toJson(String key, long sum, long start, long end) {
+      if (start != lastStart || end != lastEnd) {
+        lastStart = start;
+        lastEnd = end;
+        bounds = ",\"window_start\":\"" + time(start) + "\",\"window_end\":\"" + time(end) + "\"}";
       }
       return (beforeKey + escape(key) + beforeSum + sum + bounds).getBytes(UTF_8);
     }
   }
 
-  private static String escape(String text) {
+  static String time(long millis) {
+    return TIME.format(Instant.ofEpochMilli(millis));
+  }
+
+  static String escape(String text) {
     StringBuilder escaped = new StringBuilder();
     JsonStringEncoder.getInstance().quoteAsString(text, escaped);
     return escaped.toString();

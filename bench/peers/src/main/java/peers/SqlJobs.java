@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.connector.sink2.SinkWriter;
@@ -35,17 +36,18 @@ final class SqlJobs {
       return Flink.time(job, tables.executeSql(insert).getJobClient().orElseThrow());
     }
     Table query = tables.sqlQuery(insert.substring(insert.indexOf("SELECT")));
+    List<String> columns = tables.from(insert.strip().split("\\s+")[2]).getResolvedSchema().getColumnNames();
     tables
         .toChangelogStream(query, Schema.derived(), ChangelogMode.upsert())
-        .sinkTo(new FinalRows(job.get("to")));
+        .sinkTo(new FinalRows(job.get("to"), columns));
     return Flink.time(job, env.executeAsync());
   }
 
   /**
    * Flink's file sink refuses a result that updates, where weir writes the final rows. This sink
-   * does as weir does, for rows that are keyed by their first column, and writes them as CSV.
+   * does as weir does, for rows that are keyed by their first column, and writes them as JSON.
    */
-  private record FinalRows(String folder) implements Sink<Row> {
+  private record FinalRows(String folder, List<String> columns) implements Sink<Row> {
     @Override
     public SinkWriter<Row> createWriter(WriterInitContext context) throws IOException {
       Path file =
@@ -74,13 +76,15 @@ final class SqlJobs {
       };
     }
 
-    private static void save(Iterable<Row> rows, Path file) throws IOException {
+    private void save(Iterable<Row> rows, Path file) throws IOException {
       try (PrintWriter out = new PrintWriter(file.toFile(), StandardCharsets.UTF_8)) {
         for (Row row : rows) {
           for (int i = 0; i < row.getArity(); i++) {
-            out.print(row.getField(i));
-            out.print(i == row.getArity() - 1 ? '\n' : ',');
+            Object value = row.getField(i);
+            out.print((i == 0 ? "{\"" : ",\"") + columns.get(i) + "\":");
+            out.print(value instanceof String text ? '"' + Json.escape(text) + '"' : value);
           }
+          out.print("}\n");
         }
       }
     }

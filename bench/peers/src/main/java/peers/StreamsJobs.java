@@ -70,7 +70,7 @@ final class StreamsJobs {
             .suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded()));
     ThreadLocal<WindowSums> json = ThreadLocal.withInitial(() -> new WindowSums("id", "vc"));
     return sums.toStream()
-        .map((w, sum) -> KeyValue.pair(w.key(), json.get().toJson(w.key(), sum, w.window().start())));
+        .map((w, sum) -> KeyValue.pair(w.key(), json.get().toJson(w.key(), sum, w.window().start(), w.window().end())));
   }
 
   private static Properties options(Job job) {

@@ -87,11 +87,20 @@ public final class Stripes extends LocalFileSystem {
     }
 
     private long border(long stripe) throws IOException {
-      file.seek(Math.min(stripe * STRIPE_BYTES, file.length()));
-      if (stripe > 0) {
-        file.readLine();
+      if (stripe == 0) {
+        return 0;
       }
-      return file.getFilePointer();
+      byte[] block = new byte[4096];
+      long at = stripe * STRIPE_BYTES;
+      file.seek(at);
+      for (int n; (n = file.read(block)) > 0; at += n) {
+        for (int i = 0; i < n; i++) {
+          if (block[i] == '\n') {
+            return at + i + 1;
+          }
+        }
+      }
+      return file.length();
     }
 
     @Override

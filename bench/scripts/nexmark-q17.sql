@@ -1,0 +1,15 @@
+{{/* Each auction's figures for the day. */ -}}
+{{template "bid.sql" .}}
+CREATE TABLE answer (
+  auction BIGINT, bid_day STRING, bids BIGINT, low_bids BIGINT, middle_bids BIGINT, high_bids BIGINT,
+  lowest BIGINT, highest BIGINT, mean BIGINT, total BIGINT
+) WITH ({{.Sink}});
+
+INSERT INTO answer
+SELECT auction, DATE_FORMAT(date_time, 'yyyy-MM-dd'), COUNT(*),
+  COUNT(*) FILTER (WHERE price < 10000),
+  COUNT(*) FILTER (WHERE price >= 10000 AND price < 1000000),
+  COUNT(*) FILTER (WHERE price >= 1000000),
+  MIN(price), MAX(price), AVG(price), SUM(price)
+FROM bid
+GROUP BY auction, DATE_FORMAT(date_time, 'yyyy-MM-dd');
