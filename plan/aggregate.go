@@ -56,7 +56,8 @@ func (a *Aggregate) Schema(in record.Schema) record.Schema {
 // Func is one of the host's aggregate functions.
 type Func uint8
 
-// The functions. All but CountRows skip NULLs, and but for the counts give NULL when that leaves nothing.
+// The functions. The numbers are stored in checkpoints. All but CountRows skip NULLs, and but for the counts give
+// NULL when that leaves nothing.
 const (
 	CountRows Func = iota
 	CountValues
@@ -65,6 +66,8 @@ const (
 	Max
 	Avg
 )
+
+func (f Func) String() string { return [...]string{"COUNT", "COUNT", "SUM", "MIN", "MAX", "AVG"}[f] }
 
 // Call applies one of the host's functions to a column.
 type Call struct {
