@@ -1,0 +1,226 @@
+//go:build e2e
+
+package mysql_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/record"
+)
+
+func TestMismatchesAreRefusedAtTheStart(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		for i, c := range [][2]string{
+			{"(id BIGINT PRIMARY KEY, w TEXT)", "has no column `v`"},
+			{"(id DATE PRIMARY KEY, v TEXT)", "is date, which does not match the job's BIGINT"},
+			{"(id BIGINT PRIMARY KEY, v TEXT, w INT NOT NULL)", "is NOT NULL with no default"},
+			{"(id BIGINT PRIMARY KEY, v BIGINT AS (id + 1))", "is generated"},
+			{"(id BIGINT, v CHAR(9) PRIMARY KEY)", "has no primary or unique key on (`id`)"},
+			{"(id BIGINT PRIMARY KEY, v TEXT) ENGINE = MyISAM", "no transactions"},
+		} {
+			name := fmt.Sprint("t", i)
+			d.exec("CREATE TABLE " + name + " " + c[0])
+			fails(t, newJob(t, pairs(d.options(name), 1)).open(), c[1])
+		}
+		fails(t, newJob(t, pairs(d.options("t0", "password", "wrong"), 1)).open(), "Access denied", "check username and password")
+	})
+}
+
+func TestMissingPrivilegeNamesTheWayOut(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (id BIGINT, v TEXT)")
+		user := d.user("", "INSERT ON t")
+		for _, check := range []bool{true, false} {
+			j := newJob(t, pairs(d.options("t", "username", user), 0))
+			j.env.Check = check
+			fails(t, j.open(), "weir_commits", "set sink.delivery-guarantee to at-least-once")
+		}
+		start(t, pairs(d.options("t", "username", user, "sink.delivery-guarantee", "at-least-once"), 0)).write("1|a").commit()
+
+		j := newJob(t, pairs(d.options("t"), 0))
+		j.env.Check = true
+		must(t, j.open())
+		d.expect("SHOW TABLES", "t")
+
+		start(t, j.table)
+		d.exec("GRANT SELECT, INSERT, UPDATE, DELETE ON weir_commits TO " + user)
+		start(t, pairs(d.options("t", "username", user), 0)).write("2|b").commit()
+		d.expect("SELECT * FROM t", "1|a", "2|b")
+		fails(t, newJob(t, pairs(d.options("t", "username", d.user("", "SELECT ON t")), 0)).open(), "INSERT command denied")
+	})
+}
+
+func TestURLTakesTheRealTablesKey(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		for i, c := range []struct {
+			columns string
+			want    []string
+		}{
+			{"UserID INT PRIMARY KEY, v TEXT", []string{"b"}},
+			{"n SERIAL, UserID INT NOT NULL UNIQUE, v TEXT", []string{"b"}},
+			{"n INT AUTO_INCREMENT PRIMARY KEY, UserID INT, v TEXT", []string{"a", "b"}},
+		} {
+			name := fmt.Sprint("t", i)
+			d.exec("CREATE TABLE " + name + " (" + c.columns + ")")
+			table := declare(d.options(name), 0, field("v", record.String), field("user_id", record.Int64))
+			table.Module = true
+			start(t, table).write("a|1", "b|1").commit()
+			d.expect("SELECT v FROM "+name, c.want...)
+		}
+	})
+}
+
+func TestCaseBlindKeys(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (k VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY, v INT)")
+		j := start(t, declare(d.options("t"), 1, field("k", record.String), field("v", record.Int32)))
+		for _, epochs := range [][][]string{
+			{{"- a", "A|2"}}, {{"A|2", "- a"}}, {{"- a"}, {"A|2"}}, {{"A|2"}, {"- a"}}, {{"A|3", "a|4", "A|2"}},
+		} {
+			j.write("- A", "a|1").commit()
+			for _, rows := range epochs {
+				j.write(rows...).commit()
+			}
+			d.expect("SELECT * FROM t", "A|2")
+		}
+	})
+}
+
+func TestRandomChangesEqualAMap(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		for i, c := range [][2]string{{"", "1"}, {"", "4"}, {", UNIQUE (v)", "4"}} {
+			name := fmt.Sprint("t", i)
+			d.exec("CREATE TABLE " + name + " (a INT, b VARCHAR(9), v VARCHAR(300), PRIMARY KEY (a, b)" + c[0] + ")")
+			j := start(t, declare(d.options(name, "sink.parallelism", c[1]), 2, field("a", record.Int32), field("b", record.String), field("v", record.String)))
+			random, want := rand.New(rand.NewPCG(1, uint64(i))), map[string]string{}
+			for range 2 {
+				var rows []string
+				for range 2000 {
+					key := fmt.Sprint(random.IntN(30), "|k", random.IntN(30))
+					if random.IntN(4) == 0 {
+						delete(want, key)
+						rows = append(rows, "- "+key)
+					} else {
+						want[key] = fmt.Sprintf("%s|%0200d", key, random.Int64())
+						rows = append(rows, want[key])
+					}
+				}
+				j.write(rows[:500]...).write(rows[500:]...).commit()
+				same(t, slices.Sorted(slices.Values(d.rows("SELECT * FROM "+name))), slices.Sorted(maps.Values(want))...)
+			}
+		}
+	})
+}
+
+func TestSideEffectsAreKept(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (id BIGINT PRIMARY KEY, v TEXT, note CHAR(3) DEFAULT 'new')")
+		d.exec("INSERT INTO t VALUES (1, 'a', 'old'), (2, 'a', 'old')")
+		start(t, pairs(d.options("t"), 1)).write("- 1", "2|b", "1|b").commit()
+		d.expect("SELECT * FROM t", "1|b|new", "2|b|old")
+
+		d.exec("CREATE TABLE history (n SERIAL, v TEXT)")
+		d.exec("CREATE TRIGGER noted AFTER UPDATE ON t FOR EACH ROW INSERT INTO history (v) VALUES (NEW.v)")
+		start(t, pairs(d.options("t"), 1)).write("1|c", "2|d", "1|e").commit()
+		d.expect("SELECT v FROM history ORDER BY n", "c", "d", "e")
+
+		d.exec("CREATE TABLE tree (id BIGINT PRIMARY KEY, v BIGINT, FOREIGN KEY (v) REFERENCES tree (id))")
+		start(t, pairs(d.options("tree"), 1)).write("1", "2|1", "1|2").commit()
+		d.expect("SELECT * FROM tree ORDER BY id", "1|2", "2|1")
+	})
+}
+
+// A delete that scanned the table would wait for the row that another transaction has locked.
+func TestDeletesUseTheIndex(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (a INT, b VARCHAR(9), PRIMARY KEY (a, b))")
+		j := start(t, declare(d.options("t", "sink.max-retries", "0"), 2, field("a", record.Int32), field("b", record.String)))
+		var rows, deletes []string
+		for i := range 20000 {
+			rows, deletes = append(rows, fmt.Sprint(i, "|k")), append(deletes, fmt.Sprint("- ", i, "|k"))
+		}
+		j.write(rows...).commit()
+		other, err := d.db.BeginTx(t.Context(), nil)
+		must(t, err)
+		_, err = other.ExecContext(t.Context(), "DELETE FROM t WHERE a = 19999 AND b = 'k'")
+		must(t, err)
+		j.write(deletes[0]).commit()
+		j.write(deletes[1:1000]...).commit()
+		must(t, other.Rollback())
+		d.expect("SELECT COUNT(*) FROM t", "19000")
+	})
+}
+
+func TestRefusedRowsAreFailedRecords(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE parent (id INT PRIMARY KEY)")
+		d.exec(`CREATE TABLE t (id TINYINT PRIMARY KEY, v VARCHAR(4) CHARACTER SET latin1 NOT NULL, f DOUBLE, e ENUM('x'), p INT,
+			at TIMESTAMP NULL, j JSON, CHECK (v <> 'b''d'), FOREIGN KEY (p) REFERENCES parent (id))`)
+		columns := []plan.Column{
+			field("id", record.Int64), field("v", record.String), field("f", record.Float64), field("e", record.String),
+			field("p", record.String), field("at", record.TimestampLTZ), field("j", record.String),
+		}
+		for _, guarantee := range []string{"exactly-once", "at-least-once"} {
+			d.exec("DELETE FROM t")
+			j := start(t, declare(d.options("t", "sink.delivery-guarantee", guarantee), 1, columns...))
+			j.write("1|ok", "NULL|a", "128|a", "2|four ", "2|NULL", "2|a|NaN", "2|\xff", "2|a|1|x|1.9",
+				"3|b'd", "4|😀", "5|a|1|y", "6|a|1|x|7", "7|a|1|x|NULL|1960-01-01 00:00:00", "8|a|1|x|NULL|NULL|{\\", "9|ok", "10|kept", "10|b'd").commit()
+			j.expectFailed("a key cannot be NULL", "128 does not fit tinyint", "too long for varchar(4)", "does not allow NULL", "cannot store NaN", "not UTF-8", "not an integer",
+				`{"id":3,"v":"b'd","f":null,"e":null,"p":null,"at":null,"j":null} the table `+"`t`"+` refused the row`,
+				`"v":"😀"`, `"e":"y"`, "foreign key", `"at":"1960-01-01 00:00:00Z"`, `"j":"{\\"`, `{"id":10,`)
+			d.expect("SELECT id, v FROM t", "1|ok", "9|ok", "10|kept")
+		}
+		d.exec("INSERT INTO parent VALUES (1), (2)")
+		d.exec("UPDATE t SET p = 1")
+		j := start(t, declare(d.options("parent"), 1, columns[0]))
+		j.write("- 1", "- 2").commit()
+		j.expectFailed("{\"id\":1} the table `parent` refused to delete the row")
+		d.expect("SELECT id FROM parent", "1")
+
+		j = start(t, declare(d.options("parent"), 0, columns[0]))
+		j.write("3", "1", "4").commit()
+		j.expectFailed("Duplicate entry")
+		d.expect("SELECT id FROM parent", "1", "3", "4")
+	})
+}
+
+func TestCollisionOnAnotherUniqueKeyOverwritesNothing(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (id BIGINT AUTO_INCREMENT PRIMARY KEY, v VARCHAR(9) UNIQUE, n INT)")
+		j := start(t, declare(d.options("t"), 1, field("id", record.Int64), field("v", record.String), field("n", record.Int32)))
+		j.write("0|z|0", "0|z|1", "1|a|1", "2|a|2", "3|b|3", "3|a|4", "1|c|5", "4|a|6").commit()
+		j.expectFailed("a row with another key has the same value", "Duplicate entry")
+		d.expect("SELECT * FROM t ORDER BY id", "0|z|1", "1|c|5", "3|b|3", "4|a|6")
+	})
+}
+
+func TestStatementsFitThePacket(t *testing.T) {
+	d := newDatabase(t, "mariadb")
+	d.exec("CREATE TABLE t (id BIGINT PRIMARY KEY, v LONGTEXT)")
+	j := start(t, pairs(d.options("t"), 1))
+	large := strings.Repeat("x", 6<<20)
+	j.write("1|"+large, "2|"+large, "3|"+large+large+large, "4|"+large).commit()
+	j.expectFailed("max_allowed_packet")
+	d.expect("SELECT id FROM t", "1", "2", "4")
+}
+
+func TestAtLeastOnceFlushesByRowsAndByTime(t *testing.T) {
+	d := newDatabase(t, "mysql")
+	d.exec("CREATE TABLE t (id BIGINT, v TEXT)")
+	flushing := func(rows, interval string) *job {
+		return start(t, pairs(d.options("t", "sink.delivery-guarantee", "at-least-once", "sink.buffer-flush.max-rows", rows, "sink.buffer-flush.interval", interval), 0))
+	}
+	j := flushing("2", "0").write("1")
+	d.expect("SELECT id FROM t")
+	j.write("2")
+	d.expect("SELECT id FROM t", "1", "2")
+	flushing("100", "10ms").write("3")
+	eventually(t, "the row is there", func() bool { return len(d.rows("SELECT id FROM t")) == 3 })
+	d.expect("SHOW TABLES", "t")
+}
