@@ -24,6 +24,11 @@ CREATE TABLE readings (
   WATERMARK FOR ts AS ts - INTERVAL '1' MINUTE
 ) WITH ('connector' = 'filesystem', 'path' = 'data/readings.csv', 'format' = 'csv', 'csv.null-literal' = 'null');
 
+CREATE TABLE bid (
+  auction BIGINT, bidder BIGINT, price BIGINT, channel VARCHAR, `dateTime` TIMESTAMP(3), extra VARCHAR,
+  WATERMARK FOR `dateTime` AS `dateTime` - INTERVAL '4' SECOND
+) WITH ('connector' = 'filesystem', 'path' = 'data/bids.jsonl', 'format' = 'json');
+
 CREATE TABLE products (id INT, name STRING, stock INT, weight DECIMAL(10, 3), rate DOUBLE)
 WITH ('connector' = 'filesystem', 'path' = 'data/products.debezium', 'format' = 'debezium-json');
 

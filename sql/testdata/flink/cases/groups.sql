@@ -56,3 +56,18 @@ SELECT id, vc FROM readings GROUP BY id;
 
 -- case: an aggregate in where
 SELECT id FROM readings WHERE SUM(vc) > 1 GROUP BY id;
+
+-- case: a count that reads no column
+SELECT COUNT(*) FROM readings;
+
+-- case: counts of several columns
+SELECT COUNT(DISTINCT id, vc) FROM readings;
+
+-- case: nested keys
+SELECT who.home, COUNT(*) FROM nested GROUP BY who.home;
+
+-- case: a filtered aggregate of a changelog
+SELECT name, MAX(stock) FILTER (WHERE weight < 1), COUNT(*) FILTER (WHERE stock = 9) FROM products GROUP BY name;
+
+-- case: a constant key
+SELECT 'all', COUNT(*) FROM readings GROUP BY 'all';

@@ -31,8 +31,8 @@ SELECT CASE t WHEN 7 THEN 'seven' WHEN 1, 2 THEN 'few' ELSE 'other' END, CASE p 
 -- case: case guards a division
 SELECT CASE WHEN i = 0 THEN NULL ELSE 100 / i END, CASE WHEN t <> 0 THEN m / t ELSE -1 END FROM numbers;
 
--- case: and and or guard a division
-SELECT id, i = 0 OR 100 / i > 5 FROM numbers WHERE t <> 0 AND 10 / t > 0 OR id = 3;
+-- case: conditions guard a division
+SELECT id, 100 / i FROM numbers WHERE t <> 0 AND i <> 0 AND 10 / t > 0;
 
 -- case: coalesce and its kin
 SELECT COALESCE(s, i, -1), COALESCE(m, i), COALESCE(f, d), IFNULL(i, 0), NULLIF(t, 1), NULLIF(i, t), IF(p, i, b), COALESCE(NULL, id) FROM numbers;

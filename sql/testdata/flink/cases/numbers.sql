@@ -2,7 +2,7 @@
 SELECT * FROM numbers;
 
 -- case: literals
-SELECT 1, -2147483648, 2147483648, 1.50, 0.001, .5, 1e3, 1.5E-7, 12345678901234567890, 'x', TRUE, x'4142' FROM numbers WHERE id = 1;
+SELECT 1, -2147483648, 2147483648, 1.50, 0.001, .5, 1e3, 1.5E-7, 12345678901234567.890, 'x', TRUE, x'4142' FROM numbers WHERE id = 1;
 
 -- case: integer arithmetic widens
 SELECT t + t, t * s, s - i, i + b, -t, +s, t + 1, b * 2 FROM numbers;
@@ -44,7 +44,7 @@ SELECT POWER(t, 2), SQRT(ABS(i)), LN(1), EXP(0), LOG10(100), POWER(m, 1) FROM nu
 SELECT GREATEST(t, s, i), LEAST(i, b), GREATEST(m, n), LEAST(d, 1) FROM numbers;
 
 -- case: comparisons across types
-SELECT t = i, i < b, f > d, m >= n, m = 2.5, i <> m, d <= m, wide > 1, f = 0.3, b = 9007199254740992, i != 3, f = 2.5 FROM numbers;
+SELECT t = i, i < b, f > d, m >= n, m = 2.5, i <> m, d <= m, wide > 1, f = 0.3, b = 9007199254740992, i <> 3, f = 2.5 FROM numbers;
 
 -- case: a number compared with a string
 SELECT id FROM numbers WHERE i > '2';

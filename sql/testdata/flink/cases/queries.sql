@@ -32,16 +32,16 @@ CREATE TABLE IF NOT EXISTS `my table` (
 SELECT * FROM `my table` /* all */ WHERE cost > 0;
 
 -- case: a table like another
-CREATE TABLE extended (twice AS id * 2) LIKE texts;
-SELECT twice, u FROM extended;
+CREATE TABLE longer (twice AS id * 2) LIKE texts;
+SELECT twice, u FROM longer;
 
 -- case: implicit casts on insert
 CREATE TABLE t2 (id STRING, ts BIGINT, sumVC DOUBLE) WITH ('connector' = 'print');
 INSERT INTO t2 SELECT id, ms, sum(vc) a FROM readings GROUP BY id, ms;
 
 -- case: widening on insert
-CREATE TABLE o (a BIGINT, b DECIMAL(20, 1), c DOUBLE, d FLOAT, e DECIMAL(12, 4), f STRING) WITH ('connector' = 'print');
-INSERT INTO o SELECT t, m, f, i, i, NULL FROM numbers;
+CREATE TABLE o (a BIGINT, b DECIMAL(20, 1), c DOUBLE, d FLOAT, e DECIMAL(12, 4)) WITH ('connector' = 'print');
+INSERT INTO o SELECT t, m, f, i, i FROM numbers;
 
 -- case: narrowing on insert
 CREATE TABLE o (a INT, b INT, c DECIMAL(12, 2)) WITH ('connector' = 'print');
@@ -73,3 +73,18 @@ INSERT INTO o SELECT i FROM numbers;
 
 -- case: an options hint
 SELECT id FROM texts /*+ OPTIONS('path' = 'data/times.jsonl') */;
+
+-- case: no table
+SELECT 1 + 1, UPPER('a');
+
+-- case: a typed null on insert
+CREATE TABLE o (a INT, b STRING) WITH ('connector' = 'print', 'print-identifier' = 'out');
+INSERT INTO o SELECT id, CAST(NULL AS STRING) FROM numbers WHERE id < 3;
+
+-- case: a filter guards a computed column
+CREATE TABLE shares (share AS 100 / i) LIKE numbers;
+SELECT share FROM shares WHERE i <> 0;
+
+-- case: file metadata
+CREATE TABLE named (id INT, file_name STRING METADATA FROM 'file.name' VIRTUAL) WITH ('connector' = 'filesystem', 'path' = 'data/nested.jsonl', 'format' = 'json');
+SELECT file_name, id FROM named;

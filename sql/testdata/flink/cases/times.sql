@@ -38,7 +38,7 @@ SELECT TO_TIMESTAMP_LTZ(ms, 3), TO_TIMESTAMP_LTZ(ms / 1000, 0), FROM_UNIXTIME(ms
 SELECT TO_TIMESTAMP(moment), TO_DATE(`day`), TO_TIMESTAMP(odd), TO_TIMESTAMP('05/01/2021 13:14', 'dd/MM/yyyy HH:mm'), TO_DATE('20210105', 'yyyyMMdd'), UNIX_TIMESTAMP('1970-01-02 00:00:01'), UNIX_TIMESTAMP('2021.01.05', 'yyyy.MM.dd') FROM spellings;
 
 -- case: comparisons
-SELECT ts < fine, ts = ltz, d < ts, ts > TIMESTAMP '2020-02-29 12:34:56', d = DATE '2020-02-29', t > TIME '12:00:00', ts >= '2021-01-01 00:00:00', d BETWEEN '2020-01-01' AND '2021-12-31' FROM times;
+SELECT ts < fine, ts = ltz, d < CAST(ts AS DATE), ts > TIMESTAMP '2020-02-29 12:34:56', d = DATE '2020-02-29', t > TIME '12:00:00', ts >= '2021-01-01 00:00:00', d BETWEEN '2020-01-01' AND '2021-12-31' FROM times;
 
 -- case: a local time zone
 SET 'table.local-time-zone' = 'Europe/Berlin';

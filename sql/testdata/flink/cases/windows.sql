@@ -73,7 +73,32 @@ SELECT id, COUNT(*), SESSION_START(ts, INTERVAL '4' SECOND), SESSION_END(ts, INT
 
 -- case: batch mode needs no watermark, in any order
 SET 'execution.runtime-mode' = 'batch';
-SELECT window_start, COUNT(*) FROM TABLE(TUMBLE(TABLE (SELECT ts FROM times WHERE ts IS NOT NULL), DESCRIPTOR(ts), INTERVAL '1' DAY)) GROUP BY window_start, window_end;
+CREATE VIEW known AS SELECT ts FROM times WHERE ts IS NOT NULL;
+SELECT window_start, COUNT(*) FROM TABLE(TUMBLE(TABLE known, DESCRIPTOR(ts), INTERVAL '1' DAY)) GROUP BY window_start, window_end;
 
 -- case: a stream needs a watermark
 SELECT window_start, COUNT(*) FROM TABLE(TUMBLE(TABLE times, DESCRIPTOR(ts), INTERVAL '1' DAY)) GROUP BY window_start, window_end;
+
+-- case: a filter on the bounds of a hop
+SELECT window_start, COUNT(*) FROM TABLE(HOP(TABLE readings, DESCRIPTOR(ts), INTERVAL '5' SECOND, INTERVAL '10' SECOND))
+WHERE window_end > TIMESTAMP '1970-01-01 00:00:00' AND vc > 0 GROUP BY window_start, window_end;
+
+-- case: a bound inside an aggregate
+SELECT window_start, MAX(TIMESTAMPDIFF(SECOND, window_start, ts)) FROM TABLE(TUMBLE(TABLE readings, DESCRIPTOR(ts), INTERVAL '10' SECOND))
+GROUP BY window_start, window_end;
+
+-- case: a filter between a session and its aggregate
+SELECT window_start, window_end, COUNT(*) FROM TABLE(SESSION(TABLE readings, DESCRIPTOR(ts), INTERVAL '3' SECOND))
+WHERE id = 'a' GROUP BY window_start, window_end;
+
+-- case: distinct rows of each window, in any order
+SELECT DISTINCT id, window_start, window_end FROM TABLE(TUMBLE(TABLE readings, DESCRIPTOR(ts), INTERVAL '10' SECOND));
+
+-- case: a running aggregate of windows
+SELECT MAX(n), COUNT(*) FROM (
+  SELECT COUNT(*) AS n FROM TABLE(TUMBLE(TABLE readings, DESCRIPTOR(ts), INTERVAL '5' SECOND)) GROUP BY window_start, window_end
+);
+
+-- case: a row behind the watermark counts while its window is open
+CREATE TABLE prompt (WATERMARK FOR ts AS ts) LIKE readings (EXCLUDING WATERMARKS);
+SELECT window_start, SUM(vc) FROM TABLE(TUMBLE(TABLE prompt, DESCRIPTOR(ts), INTERVAL '1' MINUTE)) GROUP BY window_start, window_end;
