@@ -99,7 +99,11 @@ func (j *Job) newInput(s *plan.Step) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &input{step: s, source: source, info: source.Info()}, nil
+	info := source.Info()
+	if tableOf(s).Upserts && !info.Changelog {
+		info.Changelog, info.Upserts = true, true
+	}
+	return &input{step: s, source: source, info: info}, nil
 }
 
 func newOutput(all []connectors.Connector, s *plan.Step) (*output, error) {

@@ -53,7 +53,7 @@ func (t target) replace(table *plan.Table) {
 			t.options[name] = value
 		}
 	}
-	table.Options = t.options
+	table.Options, table.Upserts = t.options, old.options["connector"] == "upsert-kafka"
 
 	// Metadata that the target lacks, such as a Kafka record's timestamp, is a field like any other.
 	foreign := func(c plan.Column) bool {

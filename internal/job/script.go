@@ -50,9 +50,7 @@ func (l *loader) loadScript(path string) (*sql.Script, error) {
 	if path == "-" {
 		name = "stdin"
 	}
-	return sql.Load(name, text, func(module string) (record.Schema, *plan.Map, error) {
-		return l.loadFunction(module, filepath.Dir(path))
-	})
+	return sql.Load(name, text, l.loadFunction)
 }
 
 // readScript keeps a script from standard input, which cannot be read again for a swap.
@@ -76,13 +74,10 @@ func (s *Spec) readScript(path string) (string, error) {
 	return string(text), err
 }
 
-// loadFunction loads the module of a CREATE FUNCTION. A relative path starts at the script's folder.
-func (l *loader) loadFunction(path, folder string) (record.Schema, *plan.Map, error) {
+// loadFunction loads the module of a CREATE FUNCTION.
+func (l *loader) loadFunction(path string) (record.Schema, *plan.Map, error) {
 	if filepath.Ext(path) != ".wasm" {
 		return nil, nil, errors.New("a function is a WebAssembly module, and its path ends in .wasm; weir init starts one")
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(folder, path)
 	}
 	module, err := l.loadModule(path)
 	if err != nil {
