@@ -61,13 +61,9 @@ func (b binder) group(r *relation, q *syntax.Select) (*relation, error) {
 	columns, err := scope.items(q.Items)
 	having := expr.Bool(true)
 	if err == nil && q.Having != nil {
-		having, err = scope.condition(q.Having)
-	}
-	for i := 0; i < len(columns) && err == nil; i++ {
-		columns[i].value, err = g.overResults(columns[i].value)
-	}
-	if err == nil {
-		having, err = g.overResults(having)
+		if having, err = scope.condition(q.Having); err == nil {
+			having, err = g.overResults(having)
+		}
 	}
 	if err == nil {
 		r, err = b.aggregated(r, g)

@@ -140,6 +140,12 @@ func (s scope) items(items []syntax.Item) ([]column, error) {
 	var columns []column
 	for _, item := range items {
 		added, err := s.item(item, "EXPR$"+strconv.Itoa(len(columns)))
+		if g := s.grouping; g != nil {
+			for i := 0; i < len(added) && err == nil; i++ {
+				added[i].value, err = g.overResults(added[i].value)
+			}
+			g.mentions = nil
+		}
 		if columns = append(columns, added...); err == nil && len(columns) > maxColumns {
 			err = errTooWide
 		}
@@ -154,7 +160,7 @@ func (s scope) item(item syntax.Item, name string) ([]column, error) {
 	switch e := item.Expr; {
 	case e.Kind == syntax.Star && item.Alias.Text == "":
 		return s.expand(e)
-	case e.Kind == syntax.Ident, e.Kind == syntax.Field:
+	case isPath(e):
 		name = e.Text
 	}
 	value, err := s.bind(item.Expr)
@@ -162,6 +168,11 @@ func (s scope) item(item syntax.Item, name string) ([]column, error) {
 		return nil, err
 	}
 	return []column{{name: cmp.Or(item.Alias.Text, name), value: value}}, value.Storable()
+}
+
+// isPath reports whether e is only names with dots between them.
+func isPath(e *syntax.Expr) bool {
+	return e.Kind == syntax.Ident || e.Kind == syntax.Field && isPath(e.Args[0])
 }
 
 func valuesOfColumns(columns []column) []*expr.Expr {

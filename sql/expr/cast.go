@@ -206,6 +206,8 @@ func (env Env) parseKernel(c *call) {
 // appendCast drops what a CAST asks to be dropped, and reading a record would not: a fraction, a time of day.
 func (env Env) appendCast(v *record.Vector, text []byte) error {
 	switch k := v.Type.Kind; {
+	case k.IsInteger() && bytes.ContainsAny(text, "eE"):
+		return fmt.Errorf("%s is not an integer", record.Quote(text))
 	case k.IsInteger():
 		whole, fraction, _ := bytes.Cut(bytes.TrimSpace(text), []byte("."))
 		if len(fraction) > 0 && len(bytes.TrimLeft(fraction, "0123456789")) == 0 {

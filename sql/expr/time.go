@@ -40,8 +40,16 @@ func (env Env) fromWall(t *record.Type, wall int64) int64 {
 
 func civil(wall int64) time.Time { return time.UnixMicro(wall).UTC() }
 
+// timeConversion follows Flink in cutting milliseconds and days toward 1970, which before that year is upward.
 func (env Env) timeConversion(from, to *record.Type) kernel {
-	if from.Kind == to.Kind {
+	millis := func(n int64) int64 { return record.TruncateMicros(n, 3) }
+	switch {
+	case from.Kind == record.Timestamp && to.Kind == record.Date:
+		return mapInts(func(n int64) int64 { return millis(n) / day })
+	case from.Kind == to.Kind && to.Precision < 3:
+		step := int64(math.Pow10(6 - to.Precision))
+		return mapInts(func(n int64) int64 { return millis(n) / step * step })
+	case from.Kind == to.Kind:
 		return mapInts(func(n int64) int64 { return record.TruncateMicros(n, to.Precision) })
 	}
 	return mapInts(func(n int64) int64 { return env.fromWall(to, env.toWall(from.Kind, n)) })
@@ -174,8 +182,8 @@ func (s site) truncateTime(up bool) (*Expr, error) {
 		if up && start != wall {
 			start = next
 		}
-		if t.Kind == record.TimestampLTZ && u.class == duration && u.length < day {
-			return n + start - wall // stay on this side of a change of the clocks
+		if t.Kind == record.TimestampLTZ {
+			return n + start - wall // as in Flink, at this offset from UTC even if the clocks change in between
 		}
 		return s.fromWall(t, start)
 	}), s.args...).withDetail(s.unit), nil
