@@ -1,9 +1,12 @@
 UDFS := $(notdir $(patsubst %/,%,$(dir $(wildcard udfs/*/main.go))))
 TWINS := $(notdir $(patsubst %/,%,$(dir $(wildcard udfs/*/twin.rs))))
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+DIST := dist
+DIST_FLAGS := -trimpath -ldflags=-s
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: all weir udfs rust c demo test race check e2e services-up services-down bench flink-answers clean
+.PHONY: all weir udfs rust c dist demo test race check e2e services-up services-down bench flink-answers clean
 
 all: weir udfs
 
@@ -25,6 +28,21 @@ rust:
 c:
 	mkdir -p bin/udfs
 	clang --target=wasm32 -O2 -Wall -Werror -nostdlib -Wl,--no-entry -o bin/udfs/wordcount-c.wasm examples/c/wordcount.c
+
+dist: $(PLATFORMS:%=dist-%)
+	cd $(DIST) && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(PLATFORMS:%=weir-%.tar.gz) >SHA256SUMS
+
+dist-%: TARGET = CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
+dist-%: FOLDER = $(DIST)/weir-$*
+dist-%: udfs
+	rm -rf $(FOLDER) && mkdir -p $(FOLDER)/udfs
+	$(TARGET) go build $(DIST_FLAGS) -o $(FOLDER)/weir ./cmd/weir
+	cp $(UDFS:%=bin/udfs/%.wasm) $(FOLDER)/udfs
+	cp -R LICENSE README.md docs $(FOLDER)
+	$(TARGET) go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/weir | sort -u | \
+		while read -r path dir; do echo "==== $$path"; find "$$dir" -maxdepth 1 -type f \
+			\( -iname 'LICEN*' -o -iname 'COPYING*' -o -iname 'NOTICE*' \) -exec cat {} +; done >$(FOLDER)/THIRD-PARTY-LICENSES
+	tar -C $(DIST) -czf $(FOLDER).tar.gz weir-$* && rm -r $(FOLDER)
 
 demo: weir udf-sensors
 	bin/weir run bin/udfs/sensors.wasm --from examples/readings.jsonl --time ts --window tumble:1m

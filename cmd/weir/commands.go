@@ -1,16 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/weirstream/weir/internal/golden"
 	"github.com/weirstream/weir/internal/job"
+	"github.com/weirstream/weir/internal/project"
 	"github.com/weirstream/weir/internal/state"
 )
 
@@ -18,8 +20,9 @@ func runCommand() *cli.Command {
 	v := &invocation{}
 	return &cli.Command{
 		Name: "run", Usage: "run a module over a stream", ArgsUsage: "[MODULE]",
-		Description: `With no module, records pass through as text.
+		Description: `MODULE is a .wasm file, or a project's folder, which is built first. With none, records pass through as text.
 
+weir run myjob --from input.txt --watch
 weir run wordcount.wasm --from book.txt
 weir run wordcount.wasm --from kafka://localhost:9092/input --window tumble:5s --to print
 weir run sensors.wasm --from readings.jsonl --time ts --window hop:1m/10s --to out/ --state state/
@@ -72,13 +75,9 @@ weir test myjob --update`,
 			if suite.Weir, err = os.Executable(); err != nil {
 				return err
 			}
-			suite.Module = func() (string, error) {
-				if module != "" {
-					return module, nil
-				}
-				dir, err := filepath.Abs(suite.Dir)
-				return filepath.Join(filepath.Dir(suite.Weir), "udfs", filepath.Base(dir)+".wasm"), err
-			}
+			suite.Module = sync.OnceValues(func() (string, error) {
+				return project.ModuleAt(c.Context, cmp.Or(module, suite.Dir), plainLog())
+			})
 			if err = suite.Run(c.Context); errors.Is(err, golden.ErrFailed) {
 				return shown{failure{err}}
 			}

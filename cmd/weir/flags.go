@@ -130,7 +130,7 @@ func (v *invocation) commonFlags() []cli.Flag {
 		parsed("max-state", checkpoints, "stop when state takes more than `SIZE` (default: half of the memory)", &c.MaxState, size),
 
 		&cli.StringSliceFlag{Name: "param", Category: modules, Usage: "give the module a parameter, as `KEY=VALUE`", KeepSpace: true, Action: v.setParams},
-		toggle("watch", modules, "swap the module when its file changes, as SIGHUP does", &v.watch),
+		toggle("watch", modules, "swap the module when its file or source changes, as SIGHUP does", &v.watch),
 		parsed("max-module-memory", modules, "the `SIZE` that an instance's memory may reach", &s.Wasm.Limits.Memory, size),
 		parsed("max-module-output", modules, "the `SIZE` that one record's results may reach", &s.Wasm.Limits.Output, size),
 		parsed("max-module-work", modules, "the `TICKS` of work that one record may take", &s.Wasm.Limits.Work, positive(wholeNumber[int64])),

@@ -46,9 +46,14 @@ func run(args []string) int {
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name:                      "weir",
-		Usage:                     "a stream processor in one binary",
-		Commands:                  []*cli.Command{runCommand(), sqlCommand(), testCommand(), stateCommand(), replayCommand(), rabbitMQCommand()},
+		Name:        "weir",
+		Usage:       "a stream processor in one binary",
+		Description: firstSteps,
+		Version:     version(),
+		Commands: []*cli.Command{
+			runCommand(), sqlCommand(), initCommand(), buildCommand(), testCommand(), inspectCommand(),
+			stateCommand(), replayCommand(), rabbitMQCommand(), completionCommand(),
+		},
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		OnUsageError:              usageError,

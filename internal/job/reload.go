@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/internal/project"
 )
 
 // Reloader swaps a running job's plan for a fresh load of its spec.
@@ -29,7 +30,7 @@ func (r *Reloader) Run(ctx context.Context, signals <-chan os.Signal) {
 	if r.Watch {
 		poll = time.Tick(watchInterval)
 	}
-	loaded := r.fingerprint()
+	loaded := r.Loaded.marks
 	seen := loaded
 	for {
 		select {
@@ -39,12 +40,13 @@ func (r *Reloader) Run(ctx context.Context, signals <-chan os.Signal) {
 		case <-poll:
 			// A file that is still being written is left until it has stood still for one interval.
 			before := seen
-			if seen = r.fingerprint(); slices.Equal(seen, loaded) || !slices.Equal(seen, before) {
+			if seen = fingerprint(r.Loaded.files...); slices.Equal(seen, loaded) || !slices.Equal(seen, before) {
 				continue
 			}
 		}
-		loaded = r.fingerprint()
+		loaded = fingerprint(r.Loaded.files...)
 		if err := r.reload(ctx); err == nil {
+			loaded = r.Loaded.marks
 			r.Log.Info("swapped in the new module")
 		} else if ctx.Err() == nil {
 			r.Log.Error("the new module is refused, and the old one runs on", "cause", err)
@@ -71,10 +73,18 @@ type fileMark struct {
 	size, modified int64
 }
 
-func (r *Reloader) fingerprint() []fileMark {
+// use notes a file before it is read, so that a save during a build is not missed.
+func (l *Loaded) use(path string) {
+	l.files, l.marks = append(l.files, path), append(l.marks, fingerprint(path)...)
+}
+
+// fingerprint marks files, and the sources in a project's folder.
+func fingerprint(paths ...string) []fileMark {
 	var marks []fileMark
-	for _, path := range r.Loaded.Files {
-		if stat, err := os.Stat(path); err == nil {
+	for _, path := range paths {
+		if stat, err := os.Stat(path); err == nil && stat.IsDir() {
+			marks = append(marks, fingerprint(project.Sources(path)...)...)
+		} else if err == nil {
 			marks = append(marks, fileMark{path, stat.Size(), stat.ModTime().UnixNano()})
 		}
 	}

@@ -40,7 +40,7 @@ func (l *loader) isTable(name string) bool {
 
 func (l *loader) loadScript(path string) (*sql.Script, error) {
 	if path != "-" {
-		l.Files = append(l.Files, path)
+		l.use(path)
 	}
 	text, err := l.readScript(path)
 	if err != nil {

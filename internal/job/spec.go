@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/host/wasm"
+	"github.com/weirstream/weir/internal/project"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/sql"
 )
@@ -51,8 +51,9 @@ type Loaded struct {
 	Plan *plan.Job
 	// DeadLetters is nil if the spec names none.
 	DeadLetters *plan.Table
-	// Files are the modules and scripts that it was made from.
-	Files   []string
+	// files are the modules, projects and scripts that it was made from, and marks say how they were before that.
+	files   []string
+	marks   []fileMark
 	modules []*wasm.Module
 }
 
@@ -119,12 +120,12 @@ func (l *loader) load() (err error) {
 }
 
 func (l *loader) loadModule(path string) (*wasm.Module, error) {
-	l.Files = append(l.Files, path)
-	binary, err := os.ReadFile(path)
+	l.use(path)
+	binary, file, err := project.ReadModule(l.ctx, path, l.Wasm.Log)
 	if err != nil {
-		return nil, fmt.Errorf("read the module: %w", err)
+		return nil, err
 	}
-	m, err := wasm.Load(l.ctx, path, binary, l.Wasm)
+	m, err := wasm.Load(l.ctx, file, binary, l.Wasm)
 	if err == nil {
 		l.modules = append(l.modules, m)
 	}

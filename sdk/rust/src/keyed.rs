@@ -33,7 +33,7 @@ impl<'a, K: Value<'a>, T: Value<'a>> Keyed<'a, K, T> {
 
     /// Sets the windows of the aggregation that follows. Without any, a key has one result, which each row updates.
     pub fn window(self, windows: Windows) -> Self {
-        self.with("window", windows.0)
+        self.with("window", windows.describe())
     }
 
     /// Forgets a key's state when it has not been written for so long. It is for [`process`](Self::process), and for
@@ -51,23 +51,21 @@ impl<'a, K: Value<'a>, T: Value<'a>> Keyed<'a, K, T> {
         Stream::new(self.job, self.step.text("kind", "reduce").with("function", function))
     }
 
-    /// Adds the rows of each key and window, in input order, to an accumulator that `start` makes.
-    pub fn aggregate<A: Value<'a>, O: Outcome<'a, Value = ()>>(
+    /// Adds the rows of each key and window, in input order, to an accumulator that starts as its default.
+    pub fn aggregate<A: Value<'a> + Default, O: Outcome<'a, Value = ()>>(
         self,
-        mut start: impl FnMut() -> A + 'static,
         mut add: impl FnMut(&mut A, T) -> O + 'static,
     ) -> Stream<'a, Aggregated<K, A>> {
         let function = self.job.register(batch::fold(move |before: Option<A>, row| {
-            let mut accumulator = before.unwrap_or_else(&mut start);
+            let mut accumulator = before.unwrap_or_default();
             settle(add(&mut accumulator, row)).map(|()| accumulator)
         }));
         self.with("function", function).results("aggregate")
     }
 
     /// Is [`aggregate`](Self::aggregate) for windows that may be sessions: `merge` adds a later one to an earlier one.
-    pub fn aggregate_merging<A: Value<'a>, O: Outcome<'a, Value = ()>, M: Outcome<'a, Value = ()>>(
+    pub fn aggregate_merging<A: Value<'a> + Default, O: Outcome<'a, Value = ()>, M: Outcome<'a, Value = ()>>(
         self,
-        start: impl FnMut() -> A + 'static,
         add: impl FnMut(&mut A, T) -> O + 'static,
         mut merge: impl FnMut(&mut A, A) -> M + 'static,
     ) -> Stream<'a, Aggregated<K, A>> {
@@ -75,7 +73,7 @@ impl<'a, K: Value<'a>, T: Value<'a>> Keyed<'a, K, T> {
             Some(mut earlier) => settle(merge(&mut earlier, later)).map(|()| earlier),
             None => Some(later),
         }));
-        self.with("merge", function).aggregate(start, add)
+        self.with("merge", function).aggregate(add)
     }
 
     /// Has the host count the rows of each key and window. Like `sum`, `min`, `max` and `avg`, it is faster than a
