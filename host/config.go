@@ -61,7 +61,8 @@ type Config struct {
 // maxParallelism is far above the cores of one machine.
 const maxParallelism = 1024
 
-func (c Config) withDefaults(p *plan.Job) Config {
+// WithDefaults returns the settings that a plan runs with.
+func (c Config) WithDefaults(p *plan.Job) Config {
 	c.Name = cmp.Or(c.Name, p.Name)
 	c.Parallelism = cmp.Or(c.Parallelism, p.Parallelism, runtime.GOMAXPROCS(0))
 	c.CheckpointInterval = cmp.Or(c.CheckpointInterval, p.CheckpointInterval, time.Second)

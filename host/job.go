@@ -60,7 +60,7 @@ var ErrInterrupted = errors.New("stopped before the input ended, so the results 
 // job's from then on. Ctx bounds only the opening.
 func Open(ctx context.Context, p *plan.Job, config Config) (*Job, error) {
 	j := &Job{
-		config:   config.withDefaults(p),
+		config:   config.WithDefaults(p),
 		stopping: make(chan struct{}), requested: make(chan struct{}, 1), swaps: make(chan *swap),
 	}
 	j.ctx, j.cancel = context.WithCancelCause(context.WithoutCancel(ctx))

@@ -28,8 +28,9 @@ type resolver struct {
 	bounded bool
 }
 
-// Endpoints describes a plan's sources and sinks, by the names of their steps.
-type Endpoints struct {
+// Resolved describes a plan, and its sources and sinks by the names of their steps.
+type Resolved struct {
+	Status      Status
 	Sources     map[string]connectors.Source
 	Sinks       map[string]connectors.SinkInfo
 	DeadLetters connectors.SinkInfo
@@ -37,9 +38,9 @@ type Endpoints struct {
 
 // Resolve fits a plan to its sources and sinks as Open would, so that it can be cut into parts. The sources that it
 // returns have not been opened. It changes nothing outside, and connects only to sinks that must ask for their key.
-func Resolve(ctx context.Context, p *plan.Job, config Config) (*Endpoints, error) {
-	j := &Job{config: config.withDefaults(p), runID: config.Run}
-	j.config.Check = true
+func Resolve(ctx context.Context, p *plan.Job, config Config) (*Resolved, error) {
+	j := &Job{config: config.WithDefaults(p), runID: config.Run}
+	j.ctx, j.config.Check, j.config.State = ctx, true, ""
 	g, err := j.connect(p)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func Resolve(ctx context.Context, p *plan.Job, config Config) (*Endpoints, error
 	if j.letters, err = j.newDeadLetters(); err != nil {
 		return nil, err
 	}
-	e := &Endpoints{Sources: map[string]connectors.Source{}, Sinks: map[string]connectors.SinkInfo{}, DeadLetters: j.letters.out.info}
+	e := &Resolved{Sources: map[string]connectors.Source{}, Sinks: map[string]connectors.SinkInfo{}, DeadLetters: j.letters.out.info}
 	for _, in := range g.sources {
 		e.Sources[in.step.Name] = in.source
 	}
@@ -60,7 +61,11 @@ func Resolve(ctx context.Context, p *plan.Job, config Config) (*Endpoints, error
 		}
 		e.Sinks[out.step.Name] = out.info
 	}
-	return e, g.resolve()
+	if err = j.build(g); err == nil && config.Check {
+		err = j.loadLookups(g)
+	}
+	e.Status = j.Status()
+	return e, err
 }
 
 func (g *graph) resolve() error {

@@ -42,6 +42,11 @@ type Status struct {
 	Swaps       int64
 	// CheckpointPause is the sum of the pauses, SwapPause the longest, and Restore the time that reading state took.
 	CheckpointPause, SwapPause, Restore time.Duration
+
+	// Tasks is not nil for a process of a cluster: it has the tasks that the process runs, and the rest sums up all that
+	// it has run. Shuffled is the bytes that these have read from shuffles.
+	Tasks    []Status
+	Shuffled int64
 }
 
 // RecordsIn returns how many records all sources have read.

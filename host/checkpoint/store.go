@@ -28,6 +28,9 @@ const (
 	notice     = "This folder holds the state of a weir job. Look into it with: weir state FOLDER\n"
 )
 
+// ClusterFile marks the state of a cluster, whose tasks have their stores below it.
+const ClusterFile = "cluster.json"
+
 // Store holds the latest checkpoint of one job.
 type Store struct {
 	files   storage.Store
@@ -64,6 +67,9 @@ func (s *Store) Load(ctx context.Context) (*Manifest, error) {
 		return decode(s.files.Path(manifestName), data)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
+		if _, err = s.files.Stat(ctx, ClusterFile); err == nil {
+			return nil, fmt.Errorf("%s holds the state of a cluster; run the job with --cluster, or look into a task's folder below it", s.Path())
+		}
 		if _, err = s.files.Stat(ctx, noticeName); err == nil {
 			return nil, damaged(s.files.Path(manifestName), "the file is missing")
 		} else if errors.Is(err, fs.ErrNotExist) {

@@ -23,6 +23,9 @@ func Start(s host.Status) string {
 		return fmt.Sprintf("job %s keeps no checkpoints, so it starts from the beginning and cannot be resumed; --state DIR adds them", s.Name)
 	}
 	guarantee := s.Guarantee.String()
+	if s.Tasks != nil {
+		return fmt.Sprintf("job %s: %s; state in %s; %s", s.Name, guarantee, s.State, ownTasks(s.Tasks))
+	}
 	if s.Guarantee == connectors.NoReplay {
 		guarantee = "state is kept, but a kill loses what was read since the last checkpoint, as the input cannot be read again"
 	}
@@ -31,6 +34,20 @@ func Start(s host.Status) string {
 		verb = "resumes"
 	}
 	return fmt.Sprintf("job %s: %s; state in %s; %s at %s", s.Name, guarantee, s.State, verb, startingPoint(s.Sources))
+}
+
+func ownTasks(tasks []host.Status) string {
+	var names []string
+	resumed := 0
+	for _, task := range tasks {
+		if names = append(names, task.Task); task.Resumed {
+			resumed++
+		}
+	}
+	if len(tasks) == 0 {
+		return "this process has no task yet"
+	}
+	return fmt.Sprintf("this process has the tasks %s, of which %d resume from checkpoints", strings.Join(names, " "), resumed)
 }
 
 func startingPoint(sources []host.SourceStatus) string {
@@ -62,13 +79,14 @@ type Totals struct {
 	RestoreSeconds         float64 `json:"restore_seconds"`
 	SwapPauseSeconds       float64 `json:"swap_pause_seconds"`
 	StateBytes             int64   `json:"state_bytes"`
+	ShuffledBytes          int64   `json:"shuffled_bytes,omitempty"`
 }
 
 // Total sums a job up.
 func Total(s host.Status) Totals {
 	t := Totals{
 		RecordsIn: s.RecordsIn(), RecordsOut: s.RowsOut(),
-		Failed: s.Failed, Late: s.Late, Seconds: s.Elapsed.Seconds(), StateBytes: s.StateBytes,
+		Failed: s.Failed, Late: s.Late, Seconds: s.Elapsed.Seconds(), StateBytes: s.StateBytes, ShuffledBytes: s.Shuffled,
 		Checkpoints: s.Checkpoints, CheckpointPauseSeconds: s.CheckpointPause.Seconds(),
 		RestoreSeconds: s.Restore.Seconds(), SwapPauseSeconds: s.SwapPause.Seconds(),
 	}
