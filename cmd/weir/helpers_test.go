@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/weirstream/weir/internal/weirtest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}
+
+// place makes a file appear whole.
+func place(t *testing.T, path, text string) {
+	t.Helper()
+	hidden := filepath.Join(filepath.Dir(path), ".new")
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(hidden, []byte(text), 0o644))
+	must(t, os.Rename(hidden, path))
+}
+
+// visible returns what a reader finds at a path: a file, or a folder's committed parts in order.
+func visible(t *testing.T, path string) string {
+	t.Helper()
+	if data, err := os.ReadFile(path); err == nil {
+		return string(data)
+	}
+	var text strings.Builder
+	entries, _ := os.ReadDir(path)
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), "part-") {
+			text.WriteString(readFile(t, filepath.Join(path, e.Name())))
+		}
+	}
+	return text.String()
+}
+
+func reading(id string, ts, vc int) string {
+	return fmt.Sprintf(`{"id":%q,"ts":%d,"vc":%d}`+"\n", id, ts, vc)
+}
+
+func expectEqual(t *testing.T, what, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s:\n%.2000s\nwant:\n%.2000s", what, got, want)
+	}
+}
+
+// expectFailure waits for a process to end with a status and a message.
+func expectFailure(t *testing.T, p *weirtest.Process, status int, text string) {
+	t.Helper()
+	if got := p.Wait(); got != status || !strings.Contains(p.Stderr(), text) {
+		t.Fatalf("exit status %d, want %d with %q:\n%s", got, status, text, p.Stderr())
+	}
+}
