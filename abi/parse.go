@@ -180,7 +180,13 @@ func (m *Manifest) checkMeaning(s *Step) error {
 			}
 		}
 	case s.Kind == Lookup:
-		return s.checkLookup(m.RowOf(s.From))
+		if err := s.checkLookup(m.RowOf(s.From)); err != nil {
+			return err
+		}
+		first := m.Steps[slices.IndexFunc(m.Steps, func(other *Step) bool { return other.Kind == Lookup && other.Table == s.Table })]
+		if !s.TableRow().SameValues(first.TableRow()) {
+			return fmt.Errorf("table %q has other fields in an earlier step", s.Table)
+		}
 	case s.Kind.Aggregates() && s.Kind != Reduce:
 		return s.checkResult()
 	}
@@ -219,7 +225,7 @@ func (s *Step) checkLookup(in *Type) error {
 	if len(f) != 2 || !f[JoinedRow].Type.SameValues(in) || f[JoinedMatch].Type.Kind != Nullable || f[JoinedMatch].Type.Element.Kind != Row {
 		return errors.New("its row must have two fields: the row that it takes, and a nullable row of the table")
 	}
-	table, key := f[JoinedMatch].Type.Element.Fields, s.Key.Type.Parts("")
+	table, key := s.TableRow().Fields, s.Key.Type.Parts("")
 	if len(key) != len(s.By) {
 		return fmt.Errorf("the key has %d parts, and table %q is looked up by %d", len(key), s.Table, len(s.By))
 	}

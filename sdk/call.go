@@ -119,12 +119,19 @@ func (o *Out[T]) replace(rows []T) unsafe.Pointer {
 	return o.address()
 }
 
-// own is load for values that will be changed. The collector does not see the pointers in what the host wrote to.
-func (o *Out[T]) own(p unsafe.Pointer, n int) []T {
+// own is load for values that will be changed: the collector does not see pointers that are stored in the host's
+// arrays. Where a value does not exist it is Go's zero, which for a time.Time is not the host's.
+func (o *Out[T]) own(p unsafe.Pointer, exists []bool) []T {
+	values := load[T](o.codec, p, len(exists))
 	if o.codec.plain {
-		return append(o.rows[:0], load[T](o.codec, p, n)...)
+		return append(o.rows[:0], values...)
 	}
-	return load[T](o.codec, p, n)
+	for i := range values {
+		if !exists[i] {
+			values[i] = *new(T)
+		}
+	}
+	return values
 }
 
 func (o *Out[T]) address() unsafe.Pointer {

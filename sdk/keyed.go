@@ -75,9 +75,10 @@ func (k Keyed[K, T]) Reduce(f func(a, b T) T) Stream[T] {
 func registerFold[A, T any](add func(A, T) A, reduces bool) uint32 {
 	in, out, trace := codecFor[T](), newOut[A](), newOut[A]()
 	return register(func(c *call) unsafe.Pointer {
+		started := unsafe.Slice((*bool)(c.flags), c.slotCount)
 		f := folding[A, T]{
-			add: add, reduces: reduces, accumulators: out.own(c.states, c.slotCount), rows: load[T](in, c.rows, c.count),
-			slots: unsafe.Slice((*uint32)(c.slots), c.count), started: unsafe.Slice((*bool)(c.flags), c.slotCount),
+			add: add, reduces: reduces, accumulators: out.own(c.states, started), rows: load[T](in, c.rows, c.count),
+			slots: unsafe.Slice((*uint32)(c.slots), c.count), started: started,
 		}
 		if !c.trace {
 			f.run(0, c.count)

@@ -19,7 +19,7 @@ func Process[K comparable, T, S, U any](k Keyed[K, T], onRow func(*Context[K, S]
 	ctx, results := new(Context[K, S]), new([2]uint32)
 	k.step.Function = register(func(c *call) unsafe.Pointer {
 		rows, keys := load[T](in, c.rows, c.count), load[K](key, c.keys, c.slotCount)
-		states, flags := stateOut.own(c.states, c.slotCount), unsafe.Slice((*uint8)(c.flags), c.slotCount)
+		states, flags := stateOut.own(c.states, unsafe.Slice((*bool)(c.flags), c.slotCount)), unsafe.Slice((*uint8)(c.flags), c.slotCount)
 		out.reset()
 		for e := &ctx.event; hostNext(uint32(len(out.rows)), unsafe.Pointer(e)); {
 			ctx.Key, ctx.state, ctx.flags = keys[e.Slot], &states[e.Slot], &flags[e.Slot]

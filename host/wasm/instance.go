@@ -62,7 +62,7 @@ func (m *Module) start(first func(*instance)) (*instance, error) {
 		WithSysWalltime().WithSysNanotime().WithRandSource(rand.Reader).WithNanosleep(in.sleep)
 	allocator := experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return &in.memory })
 	if in.module, err = m.code.runtime.InstantiateModule(experimental.WithMemoryAllocator(in.ctx, allocator), m.code.compiled, config); err != nil {
-		in.Free()
+		release(reserved)
 		return nil, fmt.Errorf("it cannot start: %w", err)
 	}
 	export := in.module.ExportedFunction
@@ -84,7 +84,10 @@ func (m *Module) start(first func(*instance)) (*instance, error) {
 	return in, nil
 }
 
-func (in *instance) close() error { return in.module.Close(context.Background()) }
+func (in *instance) close() error {
+	defer release(in.data[:cap(in.data)])
+	return in.module.Close(context.Background())
+}
 
 func (in *instance) guard(run func()) (f *fault) {
 	defer func() {
@@ -135,11 +138,11 @@ func (in *instance) allocate(size int, text bool) (address uint32, room []byte) 
 	return address, in.at(uint64(address), uint64(size))
 }
 
-// array is allocate for values, zeroed.
+// array is allocate for values, zeroed. Even values of no bytes get an address, since languages refuse a slice at 0.
 func (in *instance) array(size int) (address uint32, room []byte) {
-	address, room = in.allocate(size, false)
+	address, room = in.allocate(max(size, 1), false)
 	clear(room)
-	return address, room
+	return address, room[:size]
 }
 
 func bit(b bool) uint32 {

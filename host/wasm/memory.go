@@ -23,13 +23,8 @@ func (m *memory) Reallocate(size uint64) []byte {
 	return m.data[:size:size]
 }
 
-// Free implements experimental.LinearMemory.
-func (m *memory) Free() {
-	if m.data != nil {
-		release(m.data[:cap(m.data)])
-		m.data = nil
-	}
-}
+// Free leaves the memory to instance.close: wazero calls it when a module exits, and the cursor is read after that.
+func (*memory) Free() {}
 
 // at returns size bytes at an address that the module gave.
 func (m *memory) at(address, size uint64) []byte {

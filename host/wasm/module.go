@@ -73,8 +73,11 @@ func Load(ctx context.Context, name string, binary []byte, config Config) (*Modu
 	return m, nil
 }
 
-// Close releases the module and its instances. None may be running.
-func (m *Module) Close() error { return m.code.close() }
+// Close releases the module. No worker may be running it.
+func (m *Module) Close() error {
+	unused := guest{instance: m.spare.Swap(nil)}
+	return errors.Join(unused.Close(), m.code.close())
+}
 
 // Manifest returns the module's description of itself.
 func (m *Module) Manifest() *abi.Manifest { return m.manifest }

@@ -181,7 +181,7 @@ func (p *planner) add(i int, at position) (position, error) {
 	case abi.Lookup:
 		return p.addLookup(s, name, at), nil
 	case abi.Process:
-		at, keys := p.land(at, name+"/key", true, selection{*s.Key, "key"})
+		at, keys := p.land(at, name+"/key", true, selection{*s.Key, "_key"})
 		return start(at.step.Then(name, p.newProcess(s, at.in, at.view, keys)), s.Row, viewAt(s.Row, 0)), nil
 	case abi.Output:
 		p.addOutput(s, name, at)
@@ -229,7 +229,7 @@ func (p *planner) addTime(s *abi.Step, name string, at position) position {
 		return at
 	}
 	selector := abi.Selector{Function: s.Function, Type: &abi.Type{Kind: abi.Instant}}
-	at, columns := p.land(at, name+"/value", true, selection{selector, "event_time"})
+	at, columns := p.land(at, name+"/value", true, selection{selector, "_time"})
 	op := &plan.Time{Column: columns[0]}
 	if delay := cmp.Or(p.Delay, delayOf(s)); delay != nil {
 		op.Watermark, op.Delay = plan.ByDelay, *delay
@@ -239,7 +239,7 @@ func (p *planner) addTime(s *abi.Step, name string, at position) position {
 }
 
 func (p *planner) addLookup(s *abi.Step, name string, at position) position {
-	at, keys := p.land(at, name+"/key", true, selection{*s.Key, "key"})
+	at, keys := p.land(at, name+"/key", true, selection{*s.Key, "_key"})
 	op := &plan.Lookup{Table: s.Table, Row: schemaOf(s.TableRow().Fields), Keys: keys}
 	for _, by := range s.By {
 		op.TableKeys = append(op.TableKeys, op.Row.Index(by))
@@ -283,9 +283,9 @@ func (p *planner) addAggregate(i int, at position) (position, error) {
 	if err != nil {
 		return at, err
 	}
-	selections := []selection{{*s.Key, "key"}}
+	selections := []selection{{*s.Key, "_key"}}
 	if s.Value != nil {
-		selections = append(selections, selection{*s.Value, "value"})
+		selections = append(selections, selection{*s.Value, "_value"})
 	}
 	at, columns := p.land(at, name+"/key", s.Function != 0, selections...)
 	keys := len(partsOf(s.Key.Type))
