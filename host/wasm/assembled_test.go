@@ -169,7 +169,7 @@ func TestTheHostTrustsNothing(t *testing.T) {
 			code:    join(constant(resultsAt), constant(heapAt), constant(1), constant(0), ops(opCall, sleepFunction)),
 		}, "--max-module-work"},
 	} {
-		if got := apply(t, c.module.bytes(), Config{Limits: Limits{Work: 2e8}}); !strings.Contains(got, c.want) {
+		if got := apply(t, c.module.bytes(), Config{Limits: Limits{Work: 4e8}}); !strings.Contains(got, c.want) {
 			t.Errorf("%s gave %s\nwant %s", name, got, c.want)
 		}
 	}

@@ -38,15 +38,18 @@ func (in *instance) explain(trap error) *fault {
 	const shownLines, shownFrames = 24, 12
 	cause, stack, _ := strings.Cut(trap.Error(), "\nwasm stack trace:\n")
 	words := lines(in.stderr.take())
-	if own, ok := errors.AsType[*fault](trap); ok {
-		cause, _, _ = strings.Cut(own.message, "\n")
-	} else if exit, ok := errors.AsType[*sys.ExitError](trap); in.starved {
+	own, stopped := errors.AsType[*fault](trap)
+	exit, exited := errors.AsType[*sys.ExitError](trap)
+	switch verdict := slices.IndexFunc(words, isVerdict); {
+	case in.starved:
 		cause = in.outOfMemory()
-	} else if i := slices.IndexFunc(words, isVerdict); i >= 0 {
-		cause = "the module crashed: " + words[i]
-	} else if ok {
+	case verdict >= 0:
+		cause = "the module crashed: " + words[verdict]
+	case stopped:
+		cause, _, _ = strings.Cut(own.message, "\n")
+	case exited:
 		cause = fmt.Sprintf("the module exited with status %d", exit.ExitCode())
-	} else {
+	default:
 		cause = "the module crashed: " + strings.TrimPrefix(cause, "wasm error: ")
 	}
 	message := append([]string{cause}, words[:min(len(words), shownLines)]...)
@@ -103,6 +106,7 @@ func (s *splitter) advance(w work, from, end, most int) (next int, err error) {
 	}
 	for located := false; ; {
 		n := min(s.size, most, end-from)
+		s.crowded = n > 1
 		err := w.try(from, from+n)
 		f, isFault := errors.AsType[*fault](err)
 		switch {

@@ -113,7 +113,7 @@ func TestEachMisdeedFailsOnlyItsRecord(t *testing.T) {
 		output += fmt.Sprintf("a%d\nb\n", i)
 		causes = append(causes, m.cause)
 	}
-	o := runJob(t, "map", input, goOn("--max-module-work", "400000000", "--max-module-memory", "64MB", "--max-module-output", "1MB")...)
+	o := runJob(t, "map", input, goOn("--max-module-work", "16000000000", "--max-module-memory", "64MB", "--max-module-output", "1MB")...)
 	o.want(t, output, causes...)
 	for i, l := range o.letters {
 		first, _, _ := strings.Cut(l.Cause, "\n")

@@ -169,7 +169,7 @@ func (in *instance) spend(ticks int64) {
 }
 
 // ticksPerNanosecond prices a wait like a tight loop.
-const ticksPerNanosecond = 4
+const ticksPerNanosecond = 8
 
 func (in *instance) sleep(ns int64) {
 	in.spend(min(ns, 1<<60) * ticksPerNanosecond)
@@ -180,8 +180,8 @@ func (in *instance) sleep(ns int64) {
 type guest struct {
 	module   *Module
 	instance *instance
-	// light says that the last batch stayed far below the limits.
-	light bool
+	// crowded says that the next batch could be split, and light that the last stayed far below the limits.
+	crowded, light bool
 }
 
 func (m *Module) guestOf(w *plan.Worker) *guest {
@@ -206,15 +206,20 @@ func (g *guest) batch(run func(*instance)) (err error) {
 		}
 	}
 	in, limits := g.instance, g.module.config.Limits
+	work := limits.Work
+	if g.crowded {
+		// An endless loop has to use up the whole limit alone, so it need not do so here as well.
+		work /= 8
+	}
 	f := in.guard(func() {
 		// No record is charged for collecting the garbage of earlier ones.
 		in.pointerSize, in.failure, in.starved, in.work = g.module.manifest.PointerSize, nil, false, max(limits.Work, defaultWork)
 		in.call(in.reset)
-		in.work, in.output = limits.Work, limits.Output
+		in.work, in.output = work, limits.Output
 		in.countdown.Set(0)
 		run(in)
 	})
-	g.light = in.work > limits.Work/4*3 && in.output > limits.Output/4*3
+	g.light = in.work > work/4*3 && in.output > limits.Output/4*3
 	if f == nil {
 		in.used = true
 		return nil

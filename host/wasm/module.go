@@ -37,7 +37,7 @@ type Limits struct{ Memory, Output, Work int64 }
 const (
 	defaultMemory = 256 << 20
 	defaultOutput = 64 << 20
-	defaultWork   = 10e9
+	defaultWork   = 40e9
 
 	pageSize = 64 << 10
 	// The addresses of a module and the spans of a vector have 32 bits.
