@@ -63,7 +63,7 @@ func (p *process) process(t *turn) (err error) {
 		p.staged, p.stagedOp = record.NewBatch(p.op.(*plan.Process).Output), p.op
 	}
 	p.touched = p.touched[:0]
-	if p.noteNewest(t); !t.Timeline.EventTime {
+	if !t.Timeline.EventTime {
 		p.expiry.expire(t.Timeline.Now)
 	}
 	ids := p.obtain(t, p.table)
@@ -75,6 +75,7 @@ func (p *process) process(t *turn) (err error) {
 	if err != nil {
 		return err
 	}
+	p.noteNewest(t)
 	if t.Timeline.EventTime && t.watermark != record.StartOfTime {
 		p.expiry.expire(t.watermark)
 	}
@@ -244,7 +245,7 @@ func (p *process) stage(t *turn, done *plan.Processed) {
 			}
 		}
 		c := t.atStart(why.At)
-		if !why.Processing {
+		if c.time = p.present(t, c.origin); !why.Processing {
 			c = t.byTime(why.At)
 		}
 		// An entry's first position would depend on whether a batch ended while the key held nothing.
@@ -252,9 +253,13 @@ func (p *process) stage(t *turn, done *plan.Processed) {
 		if floor := p.floors[event.Slot]; c.rank.Before(floor.rank) {
 			c = floor
 		}
-		p.floors[event.Slot] = c
-		if c.time = calendarTime(why.At); why.Processing || !t.Timeline.EventTime {
-			c.time = p.present(t, c.origin)
+		switch p.floors[event.Slot] = c; {
+		case !t.Timeline.EventTime:
+			c.time = t.Timeline.Now
+		case why.Processing:
+			c.time = calendarTime(c.time)
+		default:
+			c.time = calendarTime(why.At)
 		}
 		p.causes = append(p.causes, c)
 	}

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/weirstream/weir/plan"
-	"github.com/weirstream/weir/record"
 )
 
 // forget drops a key's state and list, and leaves its timers.
@@ -95,13 +94,14 @@ func (p *process) nextEvent(t *turn, a *agenda, following []int32) (plan.Event, 
 	}
 	e := p.table.entry(a.id)
 	switch timers, clocked := p.timersOf(e, 0), p.timersOf(e, 1); {
+	case len(clocked) > 0 && clocked[0] <= t.Timeline.Now:
+		event.Watermark = t.watermarkBefore(t.resume)
+		a.time = max(p.clock.newest, event.Watermark)
 	case len(timers) > 0 && timers[0] <= event.Watermark:
 		event.Watermark, a.time = timers[0], timers[0]
 	case a.next >= 0:
 		event.Row, a.next = t.Part.Rows[a.next], following[a.next]
 		a.time = max(t.Batch.Times[event.Row], event.Watermark)
-	case len(clocked) > 0 && clocked[0] <= t.Timeline.Now:
-		a.time = min(max(p.clock.newest, event.Watermark), record.EndOfTime-1)
 	default:
 		return event, false
 	}

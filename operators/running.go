@@ -26,7 +26,18 @@ func (r *running) process(t *turn) error {
 	if r.noteNewest(t); !t.ends() {
 		return nil
 	}
+	if r.Kind == kindAggregate && len(r.Key) == 0 && r.table.live == 0 {
+		r.addEmptyTotal()
+	}
 	return r.drain(t, func(ids []uint32, c cause) error { return r.aggregator.fire(t, all.pool, ids, 0, c) })
+}
+
+// addEmptyTotal gives an aggregate with no key its one result, as SQL does even over no rows.
+func (r *running) addEmptyTotal() {
+	if key := itemOf(nil); key.shard(r.shards) == r.index {
+		id, _ := r.table.obtain(key, key.hash())
+		setStarted(r.table.entry(id), true)
+	}
 }
 
 func (r *running) apply(t *turn, all group) error {
