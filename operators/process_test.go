@@ -151,7 +151,9 @@ func naiveProcess(j job) *reference {
 			k.count, k.present, k.list, k.touched = 0, false, nil, record.StartOfTime
 		}
 		k.written = false
-		if r.emit(record.Insert, 0, function()); k.written {
+		if r.emit(record.Insert, 0, function()); !k.present && k.list == nil {
+			k.touched = record.StartOfTime
+		} else if k.written {
 			k.touched = max(k.touched, clock)
 		}
 	}

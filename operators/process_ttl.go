@@ -78,7 +78,9 @@ func (p *process) round(t *turn, keys []agenda, ids []uint32, events []plan.Even
 		if a.floor = p.floors[slot]; events[slot].Row >= 0 {
 			a.floor = t.byRow(events[slot].Row)
 		}
-		if written[slot] {
+		if e := p.table.entry(a.id); !started(e) && e[processList] == 0 {
+			*p.expiry.touched(a.id) = 0 // as if the entry had been deleted, which it is if the batch ends here
+		} else if written[slot] {
 			p.expiry.touch(max(a.time, alarmTime(*p.expiry.touched(a.id))), a.id)
 		}
 	}
