@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"net/url"
+	"runtime"
 	"strings"
 	"time"
 
@@ -14,7 +15,9 @@ const mysqlTable = "bench_readings"
 
 func mysqlCase() benchCase {
 	weir := intoMySQL("weir-mysql", false, func(h *harness, t trial, db database) (sample, error) {
-		script, err := writeScript(t, "copy.sql", tables{fileTables(t, t.input).Source, db.options("")})
+		// Both sides write on a connection for each core, without TLS.
+		sink := db.options("?sslMode=DISABLED") + fmt.Sprintf(", 'sink.parallelism' = '%d'", min(runtime.NumCPU(), 32))
+		script, err := writeScript(t, "copy.sql", tables{fileTables(t, t.input).Source, sink})
 		if err != nil {
 			return sample{}, err
 		}

@@ -123,22 +123,7 @@ func parseZone(name string) (zone *time.Location, err error) {
 	if name == "LOCAL" || name == "SERVER" {
 		return zone, nil
 	}
-	offset := strings.TrimPrefix(strings.TrimPrefix(name, "GMT"), "UTC")
-	if sign := strings.IndexAny(offset, "+-"); sign == 0 {
-		if hours, _, _ := strings.Cut(offset[1:], ":"); len(hours) == 1 {
-			offset = offset[:1] + "0" + offset[1:]
-		}
-		for _, layout := range []string{"-07:00", "-0700", "-07"} {
-			if t, err := time.Parse(layout, offset); err == nil {
-				_, seconds := t.Zone()
-				return time.FixedZone(name, seconds), nil
-			}
-		}
-	}
-	if zone, err = time.LoadLocation(name); err != nil {
-		return nil, fmt.Errorf("%q is not a time zone such as UTC, Asia/Shanghai or GMT+8", name)
-	}
-	return zone, nil
+	return options.ParseZone(name)
 }
 
 func (a *address) readTLS(p parameters) {

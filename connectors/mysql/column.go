@@ -44,8 +44,8 @@ type column struct {
 	// size and scale are the numbers in the declaration, or 0.
 	size, scale int
 	// least and most bound an integer.
-	least, most                                    int64
-	nullable, hasDefault, autoIncrement, generated bool
+	least, most                                               int64
+	nullable, hasDefault, autoIncrement, generated, caseBlind bool
 }
 
 var declarationParts = regexp.MustCompile(`^(\w*)(?:\((\d+)(?:,(\d+))?\))?`)
@@ -56,6 +56,7 @@ func parseColumn(row map[string]string) *column {
 	c := &column{
 		name: row["Field"], declaration: row["Type"], typeName: parts[1], family: families[parts[1]],
 		least: math.MinInt64, most: math.MaxInt64, nullable: row["Null"] == "YES",
+		caseBlind:     strings.HasSuffix(row["Collation"], "_ci"),
 		autoIncrement: strings.Contains(extra, "auto_increment"), generated: strings.Contains(extra, " GENERATED"),
 	}
 	_, c.hasDefault = row["Default"]

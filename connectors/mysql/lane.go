@@ -16,6 +16,7 @@ import (
 const (
 	// A lane gathers this many bytes of rows, or of rows that it can collapse, before it sends them.
 	gatherSize, collapseSize = 256 << 10, 8 << 20
+	collapseRows             = 1 << 17
 	statementSize            = 1 << 20
 	// From 1,000 values on, MariaDB turns a list into a subquery.
 	deleteRows = 400
@@ -85,7 +86,7 @@ func (w *writer) deliver(ctx context.Context, l *lane, units iter.Seq2[[]byte, e
 			continue
 		}
 		d.gather(rows, number, mine)
-		if len(d.tuples) >= collapseSize || len(d.tuples) >= gatherSize && !d.collapsing {
+		if len(d.tuples) >= collapseSize || len(d.changes) >= collapseRows || len(d.tuples) >= gatherSize && !d.collapsing {
 			if err := d.flush(ctx); err != nil {
 				return err
 			}

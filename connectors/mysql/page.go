@@ -130,6 +130,14 @@ func (s *source) newParser(t *record.Type, c *column) (parser, error) {
 	switch {
 	case isNested(t):
 		return nestedParser(t, s.declared.Module)
+	case c.family == timestamps && t.Kind == record.String:
+		var local []byte
+		return func(v *record.Vector, text []byte) error {
+			instant, err := record.ParseTimestamp(text, record.TimestampLTZ, nil)
+			local = record.AppendTimestamp(local[:0], record.WallClock(instant, s.zone), ' ', c.size)
+			v.AppendBytes(local)
+			return err
+		}, nil
 	case c.family == timestamps && t.Kind.IsTimestamp():
 		return func(v *record.Vector, text []byte) error {
 			err := v.AppendParsed(text, nil) // The session's zone is UTC.

@@ -83,6 +83,8 @@ func TestWallClocksAndInstantsMeetInTheJobsZone(t *testing.T) {
 			start(t, table).write("2020-01-01 12:00:00.9|2020-01-01 12:00:00.9Z").commit()
 			d.expect("SELECT * FROM t", "2020-01-01 04:00:00|2020-01-01 20:00:00")
 			same(t, read(t, table).rows, "2020-01-01 12:00:00.000000|2020-01-01 12:00:00.000000")
+			table.Columns = []plan.Column{field("wall", record.String)}
+			same(t, read(t, table).rows, "2020-01-01 12:00:00")
 		}
 	})
 }

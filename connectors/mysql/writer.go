@@ -119,6 +119,11 @@ func (w *writer) chooseKey(t *table) error {
 			w.key = append(w.key, slices.Index(w.columns, c))
 		}
 	}
+	for _, c := range t.keys[chosen].columns {
+		if c.caseBlind && c.isCharacters() && w.env.Stateful {
+			w.env.Log.Warn("keys that differ only in case will share a row; the collation utf8mb4_bin keeps them apart", "sink", w.identity(), "column", c.name)
+		}
+	}
 	for i, k := range t.keys {
 		numbered := slices.ContainsFunc(k.columns, func(c *column) bool { return c.autoIncrement && !slices.Contains(w.columns, c) })
 		if k.partial || i != chosen && !numbered && !t.keys[chosen].within(k.columns) {
