@@ -196,37 +196,21 @@ func (s scope) aggregate(e *syntax.Expr) (*expr.Expr, error) {
 }
 
 // aggregateArgument returns a value that is NULL in each row that the aggregate is to pass over.
-func (s scope) aggregateArgument(e *syntax.Expr) (*expr.Expr, error) {
-	args, conditions := []*expr.Expr{expr.Bool(true)}, []*expr.Expr(nil)
-	var err error
-	switch {
-	case len(e.Args) == 0 && e.Text == "COUNT":
-		return nil, syntax.Errorf(e.Pos, "COUNT takes * or a value")
-	case len(e.Args) != 1 && e.Text != "COUNT":
+func (s scope) aggregateArgument(e *syntax.Expr) (value *expr.Expr, err error) {
+	if len(e.Args) != 1 {
 		return nil, syntax.Errorf(e.Pos, "%s takes 1 argument, not %d", e.Text, len(e.Args))
-	case e.Text != "COUNT" || e.Distinct || e.Args[0].Kind != syntax.Star || e.Args[0].Args != nil:
-		if args, err = s.bindAll(e.Args); err != nil {
-			return nil, err
-		}
 	}
-	if e.Filter != nil {
-		filter, err := s.condition(e.Filter)
-		if err != nil {
-			return nil, err
-		}
-		conditions = append(conditions, filter)
+	if arg := e.Args[0]; e.Text == "COUNT" && !e.Distinct && arg.Kind == syntax.Star && arg.Args == nil {
+		value = expr.Bool(true)
+	} else if value, err = s.bind(arg); err != nil {
+		return nil, err
 	}
-	value := args[0]
-	if len(args) > 1 {
-		if value, err = s.env.Call("ROW", "", args...); err != nil {
-			return nil, err
-		}
-		for _, arg := range args {
-			conditions = append(conditions, expr.IsNotNull(arg))
-		}
+	if err := value.Storable(); err != nil || e.Filter == nil {
+		return value, err
 	}
-	if conditions == nil || value.Storable() != nil {
-		return value, value.Storable()
+	filter, err := s.condition(e.Filter)
+	if err != nil {
+		return nil, err
 	}
-	return expr.OnlyIf(expr.And(conditions...), value), nil
+	return expr.OnlyIf(filter, value), nil
 }

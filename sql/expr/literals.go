@@ -56,7 +56,7 @@ func Number(text string) (*Expr, error) {
 		}
 		return integer(record.Int64, n), nil
 	}
-	precision := max(1, len(strings.TrimLeft(whole, "+-0"))) + len(fraction)
+	precision := max(min(1, len(strings.TrimLeft(whole, "-"))), len(strings.TrimLeft(whole, "-0"))) + len(fraction)
 	if precision > record.MaxPrecision {
 		return nil, fmt.Errorf("a number has %d digits at most; for a DOUBLE, add an exponent", record.MaxPrecision)
 	}

@@ -70,13 +70,6 @@ func isNull(s site) (*Expr, error) {
 	}), s.args...), nil
 }
 
-// IsNotNull returns the condition that e has a value.
-func IsNotNull(e *Expr) *Expr {
-	null, _ := isNull(site{name: "IS NULL", args: []*Expr{e}})
-	present, _ := not(site{name: "NOT", args: []*Expr{null}})
-	return present
-}
-
 // OnlyIf returns e where the condition holds, and NULL elsewhere.
 func OnlyIf(condition, e *Expr) *Expr {
 	return newCall("IF", e.Type.WithNullable(true), branching, func(*plan.Worker) kernel {

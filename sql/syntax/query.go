@@ -1,6 +1,9 @@
 package syntax
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // unsupportedClauses gives the reason for each keyword that may follow a query in Flink, but not here.
 var unsupportedClauses = map[string]string{
@@ -179,7 +182,7 @@ func (p *parser) window() *Window {
 	position := -1
 	bracketed(p, "(", ")", func() bool {
 		if position++; p.peek(1).key == "=>" {
-			position = slices.Index(parameters, p.peek(0).key)
+			position = slices.Index(parameters, strings.ToUpper(p.peek(0).text))
 			if position >= 0 {
 				p.at += 2
 			}

@@ -2,7 +2,7 @@
 SELECT * FROM numbers;
 
 -- case: literals
-SELECT 1, -2147483648, 2147483648, 1.50, 0.001, .5, 1e3, 1.5E-7, 12345678901234567.890, 'x', TRUE, x'4142' FROM numbers WHERE id = 1;
+SELECT 1, -2147483648, 2147483648, 1.50, 0.001, .5, 1e3, 1.5E-7, 1234567890123456.789, 'x', TRUE, x'4142' FROM numbers WHERE id = 1;
 
 -- case: integer arithmetic widens
 SELECT t + t, t * s, s - i, i + b, -t, +s, t + 1, b * 2 FROM numbers;
