@@ -11,7 +11,7 @@ struct Count<'a> {
 #[weir::job]
 fn wordsum(job: Job) {
     job.input::<&str>()
-        .flat_map(|line, out| out.extend(line.split_whitespace().map(|word| Count { word, count: 1 })))
+        .flat_map(|line, out| out.extend(weir::words(line).map(|word| Count { word, count: 1 })))
         .key_by(|c| c.word)
         .sum(|c| c.count)
         .map(|sum| Count { word: sum.key, count: sum.value })

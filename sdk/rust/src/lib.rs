@@ -54,6 +54,7 @@ pub mod testing;
 mod time;
 mod value;
 mod window;
+mod words;
 
 pub use decimal::{Decimal, ParseDecimalError};
 pub use job::Job;
@@ -65,6 +66,7 @@ pub use stream::Stream;
 pub use time::{Date, Instant, TimeOfDay, Timestamp};
 pub use value::{Change, Value};
 pub use window::Windows;
+pub use words::words;
 
 /// Marks the function that declares a module's steps. It takes a [`Job`], and runs once in each instance.
 pub use weir_derive::job;

@@ -10,7 +10,7 @@ struct Count<'a> {
 }
 
 fn split<'a>(line: &'a str, out: &mut Out<Count<'a>>) {
-    for word in line.split_whitespace() {
+    for word in weir::words(line) {
         out.emit(Count { word, count: 1 });
     }
 }
