@@ -33,6 +33,9 @@ func (s *spool) add(unit []byte) error {
 			return fmt.Errorf("spooling rows: %w", err)
 		}
 	}
+	if len(s.memory) > spoolMemory/32 { // In one step, since append's many would leave five times as much garbage.
+		s.memory = slices.Grow(s.memory, max(spoolMemory-len(s.memory), 0))
+	}
 	s.memory = append(binary.BigEndian.AppendUint32(s.memory, uint32(len(unit))), unit...)
 	return nil
 }
