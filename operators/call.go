@@ -22,6 +22,15 @@ type call struct {
 	values  bagField
 	encoder encoder
 	scratch *record.Vector
+	// terms, if set, says how many values each row of the current batch stands for.
+	terms *record.Vector
+}
+
+func (c *call) weight(row int) int64 {
+	if c.terms == nil {
+		return 1
+	}
+	return c.terms.Ints[row]
 }
 
 // newCall adds a call's words to s. One that is reversible can have values taken out of it.
@@ -54,7 +63,7 @@ func newCall(d CallDescription, result record.Field, s *shape, retractions, reve
 
 // addAll adds value rows[i] of v, which is not NULL, to entry ids[i].
 func (c *call) addAll(p *pool, ids []uint32, v *record.Vector, rows []int32) {
-	if c.Distinct || c.Func == plan.Min || c.Func == plan.Max {
+	if c.Distinct || c.Func == plan.Min || c.Func == plan.Max || c.terms != nil {
 		for i, id := range ids {
 			c.change(p.heap, p.entry(id), v, int(rows[i]), 1)
 		}
@@ -104,7 +113,7 @@ func (c *call) offer(h *heap, e []uint64, it item) {
 // tally changes the count and the sum.
 func (c *call) tally(e []uint64, v *record.Vector, row int, sign int64) {
 	if c.count != 0 {
-		e[c.count] += uint64(sign)
+		e[c.count] += uint64(sign * c.weight(row))
 	}
 	switch {
 	case c.sum == 0:
@@ -189,7 +198,7 @@ func (c *call) overflow() error {
 
 // wouldFit reports whether the result still fits its type after a change.
 func (c *call) wouldFit(h *heap, e []uint64, v *record.Vector, row int, sign int64) bool {
-	kind, count := c.result.Type.Kind, int64(e[c.count])+sign
+	kind, count := c.result.Type.Kind, int64(e[c.count])+sign*c.weight(row)
 	switch {
 	case kind.IsFloat() || c.count == 0 && c.sum == 0 || c.count != 0 && count == 0:
 		return true
@@ -217,7 +226,7 @@ func (c *call) appendResult(to *record.Vector, h *heap, e []uint64) bool {
 		decodeOne(to, item{})
 	case kind.IsFloat():
 		to.Floats = append(to.Floats, c.floatResult(e, count))
-	case c.Func == plan.Sum && kind.IsInteger():
+	case c.Func == plan.Sum && kind.IsInteger() && c.input.IsInteger():
 		sum := int64(e[c.sum])
 		to.Ints = append(to.Ints, sum)
 		return int64(e[c.sum+1])>>1 == sum>>63 && kind.Holds(sum)

@@ -93,7 +93,9 @@ func (c *hostCalls) bind(t *turn) {
 				c.distinct = append(c.distinct, v)
 			}
 		}
-		c.inputs = append(c.inputs, v)
+		if c.inputs = append(c.inputs, v); call.OfSums {
+			c.all[i].terms = t.Batch.Columns[call.Column+1]
+		}
 	}
 }
 

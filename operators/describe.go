@@ -61,7 +61,7 @@ const (
 
 // Describe returns the shape of a step's state.
 func Describe(op plan.Op, in record.Schema) Description {
-	d := Description{Key: in.Pick(keyColumns(op, in))}
+	d := Description{Key: in.Pick(KeyColumns(op, in))}
 	switch op := op.(type) {
 	case *plan.Aggregate:
 		d.describeAggregate(op, in)
@@ -152,7 +152,7 @@ func (c CallDescription) gives(t *record.Type) bool {
 	switch in := c.Input.Type; {
 	case !c.sums():
 		return !c.Distinct && t.Kind == in.Kind && t.Scale == in.Scale && t.Fields.Equal(in.Fields)
-	case in.Kind.IsInteger():
+	case in.Kind.IsInteger(), in.Kind == record.Decimal && in.Scale == 0:
 		return t.Kind.IsInteger() || t.Kind == record.Decimal || t.Kind.IsFloat()
 	case in.Kind == record.Decimal:
 		return t.Kind == record.Decimal || t.Kind.IsFloat()

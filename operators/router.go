@@ -81,7 +81,7 @@ type Router struct {
 
 // NewRouter returns a router for a keyed step.
 func NewRouter(op plan.Op, in record.Schema, shards int) *Router {
-	r := &Router{keyColumns: keyColumns(op, in), parts: make([]Part, shards)}
+	r := &Router{keyColumns: KeyColumns(op, in), parts: make([]Part, shards)}
 	switch op.(type) {
 	case *plan.Normalize, *plan.Settle:
 		r.keepsRows = true
@@ -89,7 +89,8 @@ func NewRouter(op plan.Op, in record.Schema, shards int) *Router {
 	return r
 }
 
-func keyColumns(op plan.Op, in record.Schema) []int {
+// KeyColumns returns the columns of its input by which a keyed step groups rows.
+func KeyColumns(op plan.Op, in record.Schema) []int {
 	switch op := op.(type) {
 	case *plan.Aggregate:
 		return op.Keys
@@ -116,13 +117,30 @@ func pick(columns []*record.Vector, b *record.Batch, positions []int) []*record.
 	return columns
 }
 
-// Split returns a part for each shard, valid until the next call.
-func (r *Router) Split(b *record.Batch) []Part {
+func (r *Router) encode(b *record.Batch) {
 	r.keys.reset()
 	if b.Len > 0 {
 		r.columns = pick(r.columns, b, r.keyColumns)
 		r.keys.encode(&r.encoder, r.columns, 0, b.Len)
 	}
+}
+
+// Spread is Split for the partitions of a shuffle, and sets only the parts' Rows.
+func (r *Router) Spread(b *record.Batch) []Part {
+	r.encode(b)
+	for i := range r.parts {
+		r.parts[i].Rows = r.parts[i].Rows[:0]
+	}
+	for row, key := range r.keys.values {
+		p := &r.parts[key.partition(len(r.parts))]
+		p.Rows = append(p.Rows, int32(row))
+	}
+	return r.parts
+}
+
+// Split returns a part for each shard, valid until the next call.
+func (r *Router) Split(b *record.Batch) []Part {
+	r.encode(b)
 	if len(r.parts) == 1 {
 		r.parts[0].keys, r.parts[0].Rows = r.keys, record.Sequence(r.parts[0].Rows, 0, b.Len)
 	} else {

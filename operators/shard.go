@@ -121,7 +121,7 @@ func (s *state) outputSchema() record.Schema {
 		return s.op.Schema(s.in)
 	}
 	keysFirst := *op
-	keysFirst.Keys = keyColumns(nil, s.Key)
+	keysFirst.Keys = KeyColumns(nil, s.Key)
 	return keysFirst.Schema(s.Key)
 }
 

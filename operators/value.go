@@ -73,6 +73,12 @@ func (v value) shard(shards int) int {
 	return int(v.stableHash()>>(64-groupBits)) * shards >> groupBits
 }
 
+// partition goes by the bits below the group, so that one partition's keys still fill all of its shards.
+func (v value) partition(partitions int) int {
+	partition, _ := bits.Mul64(v.stableHash()<<groupBits, uint64(partitions))
+	return int(partition)
+}
+
 // item is a value at hand, with its bytes if it is long.
 type item struct {
 	value

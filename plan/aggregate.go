@@ -74,6 +74,8 @@ type Call struct {
 	Func     Func
 	Column   int
 	Distinct bool
+	// OfSums, for an Avg of inserts, says that each value is a sum, and that the next column counts its terms.
+	OfSums bool
 	// Result names and types the result. A Sum that does not fit the type is an error. An Avg with an integer result
 	// truncates, and one with a decimal result rounds half up.
 	Result record.Field
