@@ -14,10 +14,12 @@ import (
 	"syscall"
 
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/host/cluster"
 	"github.com/weirstream/weir/host/wasm"
 	"github.com/weirstream/weir/internal/job"
 	"github.com/weirstream/weir/internal/report"
 	"github.com/weirstream/weir/internal/status"
+	"github.com/weirstream/weir/plan"
 )
 
 // execute runs the job that the flags describe.
@@ -67,9 +69,9 @@ func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal, watch f
 
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	opened := make(chan *host.Job, 1)
+	opened := make(chan runner, 1)
 	stopOnSignal(ctx, opened, abandon, terminal.log)
-	running, err := host.Open(ctx, loaded.Plan, v.config)
+	running, err := v.open(ctx, loaded.Plan)
 	if err != nil {
 		return err
 	}
@@ -82,8 +84,12 @@ func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal, watch f
 		return running.Close()
 	}
 
-	watch(func() []host.Status { return []host.Status{running.Status()} })
-	reloader.Job = running
+	if whole, ok := running.(*host.Job); ok {
+		watch(func() []host.Status { return []host.Status{whole.Status()} })
+		reloader.Job = whole
+	} else {
+		watch(func() []host.Status { return running.Status().Tasks })
+	}
 	var reloading sync.WaitGroup
 	reloading.Go(func() { reloader.Run(ctx, hangups) })
 	err = v.profile(func() error { return terminal.follow(running, func() error { return running.Run(ctx) }) })
@@ -97,8 +103,28 @@ func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal, watch f
 	return nil
 }
 
+// runner is a job on one machine, or this process's part of a cluster.
+type runner interface {
+	Run(context.Context) error
+	Stop()
+	Status() host.Status
+	Close() error
+}
+
+func (v *invocation) open(ctx context.Context, p *plan.Job) (runner, error) {
+	switch {
+	case v.cluster == cluster.Config{}:
+		return host.Open(ctx, p, v.config)
+	case v.cluster.Name == "":
+		return nil, errors.New("--shuffle-partitions needs --cluster")
+	case v.watch:
+		return nil, fmt.Errorf("--watch: %w", job.ErrNoSwap)
+	}
+	return cluster.Open(ctx, p, v.config, v.cluster)
+}
+
 // stopOnSignal stops the job in good order at the first SIGINT or SIGTERM, and abandons it at the second.
-func stopOnSignal(ctx context.Context, opened <-chan *host.Job, abandon func(error), log *slog.Logger) {
+func stopOnSignal(ctx context.Context, opened <-chan runner, abandon func(error), log *slog.Logger) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {

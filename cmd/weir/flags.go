@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/host/cluster"
 	"github.com/weirstream/weir/internal/job"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
@@ -16,8 +17,9 @@ import (
 
 // invocation is what the flags of `weir run` and `weir sql` say.
 type invocation struct {
-	spec   job.Spec
-	config host.Config
+	spec    job.Spec
+	config  host.Config
+	cluster cluster.Config
 
 	watch, quiet, jsonLogs               bool
 	httpAddress, summaryFile, cpuProfile string
@@ -137,6 +139,9 @@ func (v *invocation) commonFlags() []cli.Flag {
 
 		text("name", operating, "the job's `NAME` (default: a digest of its sources and sinks)", &c.Name),
 		parsed("parallelism", operating, "the `NUMBER` of workers (default: all cores)", &c.Parallelism, positive(wholeNumber[int])),
+		parsed("cluster", operating, "share the job with all processes that give this `NAME` and the same --state", &v.cluster.Name, cluster.CheckName),
+		parsed("shuffle-partitions", operating, "a cluster's `NUMBER` of tasks for each keyed step, fixed at its first start (default: as the input, at least 6)",
+			&v.cluster.Partitions, positive(wholeNumber[int])),
 		toggle("check", operating, "check the job, its connections and its state, show its plan, and run nothing", &c.Check),
 		text("http", operating, "serve a status page, /metrics, /healthz and /readyz at `[HOST:]PORT`; a bare port binds loopback", &v.httpAddress),
 		toggle("quiet", operating, "say nothing but warnings and errors", &v.quiet),

@@ -55,7 +55,7 @@ func (t *terminal) start(s host.Status) {
 	}
 }
 
-func (t *terminal) follow(job *host.Job, run func() error) error {
+func (t *terminal) follow(job runner, run func() error) error {
 	if t.progress != nil {
 		defer t.progress.Follow(job.Status)()
 	}

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"slices"
@@ -14,7 +15,8 @@ import (
 // Reloader swaps a running job's plan for a fresh load of its spec.
 type Reloader struct {
 	Spec *Spec
-	Job  *host.Job
+	// Job is nil in a cluster.
+	Job *host.Job
 	// Loaded is the plan that runs. The reloader closes each plan that it replaces.
 	Loaded *Loaded
 	// Watch reloads whenever one of the plan's files has changed.
@@ -54,7 +56,13 @@ func (r *Reloader) Run(ctx context.Context, signals <-chan os.Signal) {
 	}
 }
 
+// ErrNoSwap is the refusal to reload a process of a cluster.
+var ErrNoSwap = errors.New("a cluster does not swap modules; restart its processes one at a time")
+
 func (r *Reloader) reload(ctx context.Context) error {
+	if r.Job == nil {
+		return ErrNoSwap
+	}
 	next, err := r.Spec.Load(ctx)
 	if err != nil {
 		return err

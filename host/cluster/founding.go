@@ -1,0 +1,244 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/connectors/retry"
+	"github.com/weirstream/weir/connectors/storage"
+	"github.com/weirstream/weir/operators"
+)
+
+// fewestPartitions leaves a job with a small input room to grow, and divides evenly among two or three machines.
+const fewestPartitions = 6
+
+// found writes a new charter in place of old, which may be nil. If another process is first, its charter holds.
+func (j *Job) found(old *charter, partitions int) error {
+	c := &charter{Version: charterVersion, Name: j.config.Name, Run: j.config.Run, Shape: j.shape(), Inputs: map[int][]connectors.Position{}}
+	for _, s := range j.stages {
+		if !s.isFirst() {
+			c.Topics = append(c.Topics, fmt.Sprintf("weir-%s-%s-shuffle-%d", c.Name, c.Run, s.index))
+			continue
+		}
+		start, err := j.startOf(s)
+		if err != nil {
+			return s.root.Explain(err)
+		}
+		c.Inputs[s.index], c.Partitions = start, max(c.Partitions, len(start))
+		s.growTo(len(start))
+	}
+	c.Partitions = cmp.Or(partitions, min(max(c.Partitions, fewestPartitions), operators.KeyGroups))
+	if j.config.Check {
+		j.charter.latest.Store(c)
+		return nil
+	}
+	if old != nil {
+		// The group admits a new run only once every process of the old one has left.
+		if err := j.newKeeper().joinOnce(); err != nil {
+			return err
+		}
+	}
+	err := j.charter.write(j.ctx, c, j.charter.version)
+	switch {
+	case errors.Is(err, storage.ErrChanged) && old == nil:
+		_, err = j.charter.load(j.ctx, false)
+	case err == nil && old != nil && old.Run != "":
+		j.clearAway(old)
+	}
+	return err
+}
+
+// startOf fixes where a source starts, and ends if it does, for all of its partitions at once.
+func (j *Job) startOf(s *stage) ([]connectors.Position, error) {
+	defer s.source.Close()
+	return s.source.Open(j.ctx, connectors.Env{
+		Job: j.config.Name, Step: s.root.Name, Run: j.config.Run, Durable: true, Check: true, Log: j.config.Log,
+		Stateful: len(s.outlets) > 0, Fresh: j.config.Fresh,
+	}, nil)
+}
+
+func (j *Job) shape() (lines []string) {
+	for _, s := range j.stages {
+		lines = append(lines, s.shape...)
+	}
+	return lines
+}
+
+// adopt refuses a charter that is not this job's, and otherwise sizes the stages by it.
+func (j *Job) adopt(partitions int) error {
+	c := j.charter.current()
+	if difference := differs(c, j.config.Name, j.shape(), partitions); difference != "" {
+		return fmt.Errorf("the state in %s is not this job's: %s; run the job as it was, use another --cluster and --state, or start over with --fresh",
+			j.outline.State, difference)
+	}
+	j.config.Run = c.Run
+	topics := c.Topics
+	for _, s := range j.stages {
+		if s.isFirst() {
+			s.growTo(len(c.Inputs[s.index]))
+			continue
+		}
+		if len(topics) == 0 || c.Partitions < 1 {
+			return fmt.Errorf("the state in %s is damaged: it lacks a shuffle topic; restore it, or start over with --fresh", j.outline.State)
+		}
+		s.route.Topic, s.route.Partitions, topics = topics[0], c.Partitions, topics[1:]
+		if len(operators.KeyColumns(s.route.To, s.route.Schema)) == 0 {
+			s.route.Partitions = 1
+		}
+		s.growTo(s.route.Partitions)
+	}
+	return nil
+}
+
+func differs(c *charter, name string, shape []string, partitions int) string {
+	for i, was := range c.Shape {
+		if i >= len(shape) {
+			return "it " + was + ", and this job does not"
+		} else if shape[i] != was {
+			return "it " + was + ", and this job " + shape[i]
+		}
+	}
+	switch {
+	case len(shape) > len(c.Shape):
+		return "this job also " + shape[len(c.Shape)]
+	case c.Name != name:
+		return fmt.Sprintf("its cluster is %s, not %s", c.Name, name)
+	case cmp.Or(partitions, c.Partitions) != c.Partitions:
+		return fmt.Sprintf("its keys are spread over %d shuffle partitions, not %d, and that number is fixed", c.Partitions, partitions)
+	}
+	return ""
+}
+
+func (j *Job) prepareTopics() error {
+	c := j.charter.current()
+	if c.Finished || j.config.Check && !c.Ready {
+		return nil
+	}
+	for _, s := range j.stages {
+		if s.isFirst() {
+			continue
+		}
+		if !c.Ready {
+			if err := s.route.Create(j.ctx); err != nil {
+				return err
+			}
+		}
+		if err := s.route.Verify(j.ctx); err != nil {
+			return err
+		}
+	}
+	if c.Ready {
+		return nil
+	}
+	_, err := j.charter.update(j.ctx, func(c *charter) bool {
+		changed := !c.Ready
+		c.Ready = true
+		return changed
+	})
+	return err
+}
+
+// finish records that every task has finished.
+func (j *Job) finish() error {
+	_, err := j.charter.update(j.ctx, func(c *charter) bool {
+		changed := !c.Finished
+		c.Finished = true
+		return changed
+	})
+	if err == nil {
+		j.deleteTopics()
+	}
+	return err
+}
+
+// unlessFinished drops the error of a process that was still at work when the others finished and deleted the topics.
+func (j *Job) unlessFinished(err error) error {
+	if err == nil || j.config.Check {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.ctx), time.Second)
+	defer cancel()
+	if c, _ := j.charter.refresh(ctx); c != nil && c.Finished {
+		return nil
+	}
+	return err
+}
+
+func (j *Job) deleteTopics() {
+	for _, s := range j.stages {
+		if s.isFirst() {
+			continue
+		}
+		if err := s.route.Delete(j.ctx); err != nil {
+			j.config.Log.Warn("the job has finished, and has no more use for its shuffle topic", "cause", err)
+		}
+	}
+}
+
+// clearAway removes what a run that was replaced has left.
+func (j *Job) clearAway(old *charter) {
+	err := removeAll(j.ctx, j.charter.files, old.Run)
+	for _, topic := range old.Topics {
+		err = errors.Join(err, j.stages[0].brokers.DeleteTopic(j.ctx, topic))
+	}
+	if err != nil {
+		j.config.Log.Warn("cannot remove the state and topics of the run before", "run", old.Run, "cause", err)
+	}
+}
+
+func removeAll(ctx context.Context, files storage.Store, folder string) error {
+	entries, err := files.List(ctx, folder)
+	for _, e := range entries {
+		if e.Folder {
+			err = errors.Join(err, removeAll(ctx, files, e.Name))
+		} else {
+			err = errors.Join(err, files.Remove(ctx, e.Name))
+		}
+	}
+	return errors.Join(err, files.Remove(ctx, folder))
+}
+
+// discover adds a source's new partitions to the charter, and then to the stage. From then on every piece that this
+// process sends announces them, as the first piece of their own tasks does.
+func (j *Job) discover(s *stage) error {
+	names, err := s.brokers.Partitions(j.running)
+	if err != nil {
+		return err
+	}
+	add := func(c *charter) (added bool) {
+		known := map[string]bool{}
+		for _, start := range c.Inputs[s.index] {
+			known[start.Partition] = true
+		}
+		for _, name := range names {
+			if !known[name] {
+				c.Inputs[s.index], added = append(slices.Clip(c.Inputs[s.index]), connectors.Position{Partition: name, Offset: fromEarliest}), true
+			}
+		}
+		return added
+	}
+	c := j.charter.current()
+	if trial := (charter{Inputs: map[int][]connectors.Position{s.index: c.Inputs[s.index]}}); add(&trial) {
+		if c, err = j.charter.update(j.running, add); err != nil {
+			return err
+		}
+	}
+	s.growTo(len(c.Inputs[s.index]))
+	return nil
+}
+
+// discoveryInterval is short since the records of a partition that is found late may themselves be late.
+const discoveryInterval = 10 * time.Second
+
+func (j *Job) keepDiscovering(s *stage) {
+	for retry.Sleep(j.running, min(s.brokers.Discovery(), discoveryInterval)) == nil {
+		if err := j.discover(s); err != nil && !retry.IsTransient(err) && j.running.Err() == nil {
+			j.cancel(fmt.Errorf("look for new partitions: %w", err))
+		}
+	}
+}
