@@ -187,8 +187,8 @@ func (c *committer) commit(ctx context.Context, tx *epochs.Transaction) error {
 
 func isLarge(tx *epochs.Transaction) bool {
 	size := 0
-	for unit := range tx.Units() { // An error comes again when the units are delivered.
-		if size += len(unit); size >= divideFrom {
+	for unit, err := range tx.Units() {
+		if size += len(unit); err == nil && size >= divideFrom { // An error comes again in delivery.
 			return true
 		}
 	}
