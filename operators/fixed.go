@@ -61,7 +61,7 @@ type fixed struct {
 	waiting []waiting
 	queued  int
 	groups  []group
-	updates []update
+	updates []refiring
 }
 
 type waiting struct {
@@ -71,7 +71,7 @@ type waiting struct {
 	ids          []uint32
 }
 
-type update struct {
+type refiring struct {
 	end    int64
 	picked int32
 }
@@ -171,7 +171,7 @@ func (f *fixed) straggler(t *turn, p pane, k int) error {
 		}
 	}
 	for end := max(p.first, f.endAfter(closed+1)); end <= p.last && end < unfired; end += f.slide {
-		f.updates = append(f.updates, update{end, int32(k)})
+		f.updates = append(f.updates, refiring{end, int32(k)})
 	}
 	switch {
 	case unfired > p.last:

@@ -13,7 +13,7 @@ type fold struct {
 	// runs says which pool each slot's entry is in.
 	runs          []group
 	after, traced *record.Batch
-	latest, rows  []int32
+	latest        []int32
 }
 
 func newFold(s *state) *fold {
@@ -142,8 +142,7 @@ func (f *fold) trace(t *turn, groups []group, steps []transition) (*record.Batch
 			f.latest[slot] = steps[i].after
 		}
 	}
-	f.rows = record.Sequence(f.rows, 0, len(steps))
-	f.traced.Gather(f.after, f.rows)
+	f.traced.Gather(f.after, f.sequence(len(steps)))
 	return f.traced, nil
 }
 

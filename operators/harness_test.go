@@ -89,6 +89,8 @@ type rig struct {
 	done            int
 	watermark       int64
 	results, failed []result
+	// forged says that the state was tampered with, and may give results in any order.
+	forged bool
 }
 
 func newRig(t testing.TB, j job, shards int) *rig {
@@ -187,7 +189,7 @@ func (r *rig) batch(b *record.Batch, timeline Timeline) {
 				}
 			}
 			for i, rank := range out.Ranks {
-				if len(all) > first && rank.Before(all[len(all)-1].rank) {
+				if !r.forged && len(all) > first && rank.Before(all[len(all)-1].rank) {
 					r.Fatalf("rank %v follows %v", rank, all[len(all)-1].rank)
 				}
 				text := spellResult(out.Batch.Change(i), out.Batch.Times[i], cellsOf(out.Batch, i)...)

@@ -26,8 +26,8 @@ type process struct {
 	work  plan.Processing
 	slots slots
 	// floors has for each slot the cause of what it did last. Nothing that it does next comes before that.
-	floors  []cause
-	numbers []int32
+	floors []cause
+	slotOf []int32
 	// touched has all the entries of this turn.
 	touched []uint32
 	list    *record.Batch
@@ -97,7 +97,7 @@ func (p *process) takeTogether(t *turn, ids []uint32) error {
 	for rows := t.Part.Rows; ; rows = nil {
 		p.begin(ids)
 		for i, row := range rows {
-			p.work.Events = append(p.work.Events, plan.Event{Slot: p.numbers[i], Row: row, Watermark: t.watermarkAt(row)})
+			p.work.Events = append(p.work.Events, plan.Event{Slot: p.slotOf[i], Row: row, Watermark: t.watermarkAt(row)})
 		}
 		// A key's rows have fired all its timers, unless the watermark has moved on since the first.
 		if len(p.work.Events) == 0 || p.work.Events[0].Watermark < t.watermark {
@@ -142,8 +142,8 @@ func (p *process) dueKeys(t *turn, ids []uint32, most int) []uint32 {
 // begin numbers the distinct entries of a call.
 func (p *process) begin(ids []uint32) {
 	p.slots.reset()
-	p.numbers, p.work.Events = resized(p.numbers, len(ids)), p.work.Events[:0]
-	p.slots.assign(&p.table.pool, ids, p.numbers)
+	p.slotOf, p.work.Events = resized(p.slotOf, len(ids)), p.work.Events[:0]
+	p.slots.assign(&p.table.pool, ids, p.slotOf)
 	p.work.Present = p.slots.unmark(&p.table.pool, 0, len(p.slots.ids), p.work.Present[:0])
 	p.floors = repeat(p.floors[:0], cause{rank: Rank{Trigger: -2}}, len(p.slots.ids))
 }

@@ -38,7 +38,7 @@ func (p *process) takeSingly(t *turn, ids []uint32) error {
 	}
 	following := make([]int32, rows)
 	for i := rows - 1; i >= 0; i-- {
-		a := &active[p.numbers[i]]
+		a := &active[p.slotOf[i]]
 		following[i], a.next = a.next, int32(i)
 	}
 	var events []plan.Event

@@ -35,7 +35,8 @@ type sessions struct {
 	// undo has the bounds that each queued row found, in case one fails.
 	undo []bounds
 	// emptied has the keys that may have no session left.
-	emptied, due []uint32
+	emptied    []uint32
+	due, roots []uint32
 }
 
 type bounds struct {
@@ -62,6 +63,13 @@ func (s *sessions) process(t *turn) error {
 	keys := s.obtain(t, s.keys)
 	for _, i := range s.added {
 		s.keys.entry(keys[i])[header], s.emptied = 0, append(s.emptied, keys[i])
+	}
+	if len(s.all.words) > cachedWords {
+		s.roots = resized(s.roots, len(keys))
+		for i, key := range keys {
+			s.roots[i] = *s.root(key)
+		}
+		s.keys.touched = touch(s.all.words, s.all.stride, s.roots)
 	}
 	for from := 0; from < len(keys); {
 		to, err := s.enqueue(t, keys, from)

@@ -39,8 +39,8 @@ type state struct {
 	heap          *heap
 	clock         clock
 	// Scratch for obtain.
-	everyRow, added []int32
-	ids             []uint32
+	numbers, added []int32
+	ids            []uint32
 }
 
 // clock is how far time has come. It is the same in all shards of a step.
@@ -133,13 +133,17 @@ func (s *shard) Stats() Stats {
 
 // obtain returns the entry for each row of the turn's part. They are valid until the next call.
 func (s *state) obtain(t *turn, in *table) []uint32 {
-	n := len(t.Part.Rows)
-	if len(s.everyRow) < n {
-		s.everyRow = record.Sequence(s.everyRow, 0, n)
-	}
-	s.ids = resized(s.ids, n)
-	s.obtainPicked(t, in, s.everyRow[:n], s.ids)
+	s.ids = resized(s.ids, len(t.Part.Rows))
+	s.obtainPicked(t, in, s.sequence(len(s.ids)), s.ids)
 	return s.ids
+}
+
+// sequence returns the numbers below n.
+func (s *state) sequence(n int) []int32 {
+	if len(s.numbers) < n {
+		s.numbers = record.Sequence(s.numbers, 0, n)
+	}
+	return s.numbers[:n]
 }
 
 // obtainPicked sets ids to the entries for some rows of the turn's part.

@@ -14,6 +14,7 @@ type sliding struct {
 	window *table
 	taken  *shelf
 	order  []ordinal
+	part   Part
 }
 
 func newSliding(f *fixed) *sliding {
@@ -34,7 +35,7 @@ func (s *sliding) advance(t *turn, fired, closed int64) error {
 		for s.open.due(end - 1) {
 			start, p := s.open.take()
 			s.taken.put(start, p)
-			s.addPane(p)
+			s.merge(p, 1)
 		}
 		sortOrdinals(s.order)
 		for ids := range runsOf(s.order) {
@@ -47,38 +48,42 @@ func (s *sliding) advance(t *turn, fired, closed int64) error {
 		}
 		for s.taken.due(end - s.length + s.slide - 1) {
 			_, p := s.taken.take()
-			s.removePane(p)
+			s.merge(p, -1)
+			s.tables.recycle(p)
 		}
 		s.sweep()
 	}
 }
 
-// entryFor returns the window's entry for a key. A new one gets the given place.
-func (s *sliding) entryFor(key item, position int64) []uint64 {
-	id, added := s.window.obtain(key, key.hash())
-	e := s.window.entry(id)
-	if added {
-		e[header], s.order = headerAt(position), append(s.order, ordinal{position, id})
-		s.tables.entries++
-	}
-	return e
+// enter gives a new entry of the window its place among the results.
+func (s *sliding) enter(id uint32, position int64) {
+	s.window.entry(id)[header], s.order = headerAt(position), append(s.order, ordinal{position, id})
+	s.tables.entries++
 }
 
-func (s *sliding) addPane(p *window) {
-	for id, e := range p.all() {
-		if started(e) {
-			s.calls.merge(s.heap, s.entryFor(p.key(id), firstPosition(e)), e, 1)
+// merge adds a pane to the window, or takes it out if sign is -1. Its keys are looked up as a batch's are.
+func (s *sliding) merge(p *window, sign int64) {
+	part := &s.part
+	for from := uint32(1); from < p.end; from += passSize {
+		part.keys.reset()
+		part.Rows, part.hashes = part.Rows[:0], part.hashes[:0]
+		for id := from; id < min(from+passSize, p.end); id++ {
+			if started(p.entry(id)) {
+				key := p.key(id)
+				part.Rows, part.hashes = append(part.Rows, int32(id)), append(part.hashes, key.hash())
+				part.keys.values = append(part.keys.values, part.keys.lend(key))
+			}
+		}
+		var found [passSize]uint32
+		ids := found[:len(part.Rows)]
+		s.added = s.window.obtainAll(part, s.sequence(len(ids)), ids, s.added[:0])
+		for _, i := range s.added {
+			s.enter(ids[i], firstPosition(p.entry(uint32(part.Rows[i]))))
+		}
+		for i, id := range ids {
+			s.calls.merge(s.heap, s.window.entry(id), p.entry(uint32(part.Rows[i])), sign)
 		}
 	}
-}
-
-func (s *sliding) removePane(p *window) {
-	for id, e := range p.all() {
-		if in := s.window.find(p.key(id)); in != 0 && started(e) {
-			s.calls.merge(s.heap, s.window.entry(in), e, -1)
-		}
-	}
-	s.tables.recycle(p)
 }
 
 // sweep deletes the keys that have left the window.
@@ -115,7 +120,11 @@ func (s *sliding) keep(end int64) {
 func (s *sliding) addBehind(t *turn, p pane, k int) error {
 	row, w := t.Part.Rows[k], s.taken.obtain(p.start)
 	inPane := w.entry(s.obtainOne(t, w.table, k))
-	return s.calls.addToBoth(t, inPane, s.entryFor(t.Part.keys.item(k), t.Position+int64(row)), row)
+	id, added := s.window.obtain(t.Part.keys.item(k), t.Part.hashes[k])
+	if added {
+		s.enter(id, t.Position+int64(row))
+	}
+	return s.calls.addToBoth(t, inPane, s.window.entry(id), row)
 }
 
 func (s *sliding) adopt(entries []uint64) { s.list(s.window.adopt(entries)) }

@@ -14,12 +14,17 @@ type table struct {
 	bits  uint8    // len(index) is 1<<bits
 	// room is how many empty slots may still be filled.
 	room int
+	// touched keeps the compiler from dropping the loads of touch.
+	touched uint64
 }
 
 const (
 	smallestIndex = 4
 	// An index of more slots does not fit the caches anyway, and is filled to three quarters, not a half.
 	largeIndex = 1 << 20
+	// An index of fewer slots is filled to a quarter, which costs little and spares most keys a third probe.
+	smallIndex  = 1 << 15
+	cachedWords = 1 << 15
 	// passSize is how many keys go through the passes of a lookup together.
 	passSize = 256
 )
@@ -98,15 +103,39 @@ func (t *table) obtainAll(p *Part, picked []int32, ids []uint32, added []int32) 
 	return added
 }
 
-// guess fills ids from the keys' first slots, lists those that are wrong, and returns how many they are.
-func (t *table) guess(p *Part, picked []int32, ids []uint32, missed *[passSize]uint8) (n int) {
+// guess fills ids from the keys' first two slots, lists those that are wrong, and returns how many they are.
+func (t *table) guess(p *Part, picked []int32, ids []uint32, missed *[passSize]uint8) int {
 	t.makeRoom(0)
-	index, mask, shift := t.index, t.mask(), (32-t.bits)&31
-	hashes, keys, words, stride := p.hashes, p.keys.values, t.words, t.stride
+	t.candidates(p.hashes, picked, ids)
+	if len(t.words) > cachedWords {
+		t.touched = touch(t.words, t.stride, ids)
+	}
+	return mismatches(t.words, t.stride, p.keys.values, picked, ids, missed)
+}
+
+func (t *table) candidates(hashes []uint32, picked []int32, ids []uint32) {
+	index, mask, bits := t.index, t.mask(), t.bits&31
 	ids = ids[:len(picked)]
 	for i, k := range picked {
-		ids[i] = index[hashes[k]>>shift] & mask
+		hash := hashes[k]
+		slot := hash >> ((32 - bits) & 31)
+		first, second := index[slot], index[(slot+1)&mask]
+		other := uint32(int64(uint64(mask)-uint64(first^hash<<bits)) >> 63)
+		ids[i] = (first ^ (first^second)&other) & mask
 	}
+}
+
+// touch brings entries into the cache. The less a loop does, the more of its loads are under way at once.
+func touch(words []uint64, stride int, ids []uint32) (sum uint64) {
+	for _, id := range ids {
+		at := int(id) * stride
+		sum += words[at] + words[at+stride-1]
+	}
+	return sum
+}
+
+func mismatches(words []uint64, stride int, keys []value, picked []int32, ids []uint32, missed *[passSize]uint8) (n int) {
+	ids = ids[:len(picked)]
 	for i, k := range picked {
 		at, key := int(ids[i])*stride, keys[k]
 		differs := (words[at] ^ key.lo) | (words[at+1] ^ key.hi)
@@ -137,8 +166,11 @@ func (t *table) unlink(id uint32) {
 }
 
 func capacityOf(slots int) int {
-	if slots > largeIndex {
+	switch {
+	case slots > largeIndex:
 		return slots / 4 * 3
+	case slots < smallIndex:
+		return slots / 4
 	}
 	return slots / 2
 }
@@ -201,7 +233,7 @@ func (t *table) size() int { return (len(t.words) + len(t.block)) * wordSize }
 
 // reset forgets all entries. It keeps the memory for the next window, unless this one used little of it.
 func (t *table) reset() {
-	if len(t.index) > 32*int(t.end) {
+	if len(t.index) > 64*int(t.end) {
 		t.discard()
 		return
 	}

@@ -53,7 +53,7 @@ func (u *upgrade) apply(block *pool) []uint64 {
 }
 
 // recode returns whole rows of one schema as rows of another.
-func (u *upgrade) recode(data []byte, was, is record.Schema) (recoded []byte) {
+func recode(data []byte, was, is record.Schema) (recoded []byte) {
 	rows := decodeList(record.NewBatch(was), data)
 	columns := widened(rows.Columns, was, is, rows.Len)
 	for row := range rows.Len {
@@ -66,7 +66,7 @@ func (u *upgrade) keptRows(p *pool, ids []uint32) {
 	for _, id := range ids {
 		words := p.entry(id)[own:]
 		if row := p.heap.item(valueAt(words)); !row.isNull() {
-			p.heap.replace(words, itemOf(u.recode(row.bytes(), u.was.State, u.to.State)))
+			p.heap.replace(words, itemOf(recode(row.bytes(), u.was.State, u.to.State)))
 		}
 	}
 }
@@ -78,7 +78,7 @@ func (u *upgrade) liveRows(p *pool, ids []uint32) {
 		old[f.at], e[f.at] = e[f.at], 0
 		for slot := range f.all(p.heap, old) {
 			row := p.heap.item(valueAt(slot))
-			f.add(p.heap, e, itemOf(u.recode(row.bytes(), u.was.State, u.to.State)), slot[slotCount], f.stamp(slot))
+			f.add(p.heap, e, itemOf(recode(row.bytes(), u.was.State, u.to.State)), slot[slotCount], f.stamp(slot))
 		}
 		f.clear(p.heap, old)
 	}
@@ -87,7 +87,7 @@ func (u *upgrade) liveRows(p *pool, ids []uint32) {
 func (u *upgrade) lists(p *pool, ids []uint32) {
 	for _, id := range ids {
 		if list := &p.entry(id)[processList]; *list != 0 {
-			recoded := u.recode(p.heap.bytes(*list), u.was.Item, u.to.Item)
+			recoded := recode(p.heap.bytes(*list), u.was.Item, u.to.Item)
 			p.heap.release(*list)
 			*list = p.heap.extend(0, recoded)
 		}
