@@ -76,6 +76,11 @@ var workloads = []struct {
 	{"maxwell", "maxwell-json", orderColumns, func(r *rand.Rand) string {
 		return fmt.Sprintf(`{"database":"shop","table":"orders","type":"insert","ts":1700006400,"xid":%d,"commit":true,"data":%s}`, r.IntN(1e6), order(r, ""))
 	}},
+	{"maxwell-mixed", "maxwell-json", orderColumns, func(r *rand.Rand) string {
+		kind := r.IntN(10)
+		return fmt.Sprintf(`{"database":"shop","table":"orders","type":%q,"ts":1700006400,"xid":%d,"commit":true,"data":%s%s}`,
+			[]string{"insert", "update", "delete"}[kind/5+kind/9], r.IntN(1e6), order(r, ""), []string{"", `,"old":{"amount":3}`, ""}[kind/5+kind/9])
+	}},
 	{"debezium", "debezium-json", orderColumns, func(r *rand.Rand) string {
 		return `{"before":null,"after":` + order(r, "") + `,"source":{"version":"3.0","connector":"mysql","ts_ms":0,"db":"shop","table":"orders","gtid":null},"op":"c"}`
 	}},

@@ -80,6 +80,8 @@ type changeDecoder struct {
 	scanned, members  []token
 	columns, metadata []jsonColumn
 	readEnvelope      func() error
+	// block has the fields of the rows that were emitted, and that are not in the columns yet.
+	block []token
 }
 
 func (d *dialect) newDecoder(spec Spec, how reading, physical record.Schema) *changeDecoder {
@@ -109,8 +111,24 @@ func (d *changeDecoder) Decode(data []byte, records []record.Span, fail plan.Fai
 	return b, err
 }
 
-// readBlock gives up, as an envelope may have any number of rows.
-func (*changeDecoder) readBlock([]record.Span, int) bool { return false }
+func (d *changeDecoder) readBlock(records []record.Span, offset, first int) bool {
+	b := d.batch
+	d.block = d.block[:0]
+	for i, s := range records {
+		if s.Len == 0 {
+			continue
+		}
+		start := int(s.Start) - offset
+		clear(d.members)
+		if d.text[start] != '{' || d.object(d.envelope, d.members, start, 0) != start+int(s.Len) || d.readEnvelope() != nil {
+			return false
+		}
+		for len(b.Origins) < len(b.Changes) {
+			b.Origins = append(b.Origins, int32(first+i))
+		}
+	}
+	return d.appendBlock(d.columns, d.block, d.row.width)
+}
 
 func (d *changeDecoder) read(start, end int) error {
 	switch err := d.scanRecord(d.envelope, d.scanned, start, end); {
@@ -119,29 +137,43 @@ func (d *changeDecoder) read(start, end int) error {
 	case d.scanned[0].kind != objectToken:
 		return d.mismatch(d.scanned[0], "a JSON object")
 	}
-	return d.readEnvelope()
+	d.block = d.block[:0]
+	if err := d.readEnvelope(); err != nil {
+		return err
+	}
+	for rows := d.block; d.batch.Len < len(d.batch.Changes); rows = rows[d.row.width:] {
+		if err := d.appendFields(d.columns, rows[:d.row.width]); err != nil {
+			return err
+		}
+		d.batch.Len++
+	}
+	return nil
 }
 
 // textAt returns the text of a member that is a name or a keyword.
 func (d *changeDecoder) textAt(slot int) []byte {
-	if t := d.members[slot]; t.kind == plainString {
-		return bytesOf(d.text, t.inside())
-	} else if t.isNull() {
+	if t := &d.members[slot]; t.kind == plainString {
+		return d.text[t.start+1 : t.end-1]
+	}
+	return d.otherTextAt(slot)
+}
+
+func (d *changeDecoder) otherTextAt(slot int) []byte {
+	if d.members[slot].isNull() {
 		return nil
 	}
 	s, _ := d.textOf(d.members[slot])
 	return bytesOf(d.text, s)
 }
 
-// emit adds a row. Its tokens are those of the named member: the object's own, then its fields'.
+// emit adds a row to the block. Its tokens are those of the named member: the object's own, then its fields'.
 func (d *changeDecoder) emit(change record.Change, name string, row []token) error {
-	if err := d.needObject(name, row[0]); err != nil {
-		return err
+	if row[0].kind != objectToken {
+		return d.needObject(name, row[0])
 	}
-	d.batch.Changes = append(d.batch.Changes, change)
-	d.batch.Len++
-	if err := d.appendFields(d.columns, row[1:]); err != nil || len(d.metadata) == 0 {
-		return err
+	d.batch.Changes, d.block = append(d.batch.Changes, change), append(d.block, row[1:][:d.row.width]...)
+	if len(d.metadata) == 0 {
+		return nil
 	}
 	return d.appendFields(d.metadata, d.members)
 }

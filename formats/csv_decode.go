@@ -71,7 +71,7 @@ func (d *csvDecoder) Decode(data []byte, records []record.Span, fail plan.Fail) 
 	return d.decode(d, data, records, fail)
 }
 
-func (d *csvDecoder) readBlock(records []record.Span, offset int) bool {
+func (d *csvDecoder) readBlock(records []record.Span, offset, first int) bool {
 	text, width := d.text, d.format.fields
 	if width > maxBlockFields || d.comments {
 		return false
@@ -94,6 +94,7 @@ func (d *csvDecoder) readBlock(records []record.Span, offset int) bool {
 			return false
 		}
 	}
+	d.addOrigins(first, len(records))
 	return true
 }
 

@@ -155,7 +155,7 @@ func (d *rowDecoder) Decode(data []byte, records []record.Span, fail plan.Fail) 
 	return d.decode(d, data, records, fail)
 }
 
-func (d *rowDecoder) readBlock(records []record.Span, offset int) bool {
+func (d *rowDecoder) readBlock(records []record.Span, offset, first int) bool {
 	text, width := d.text, d.row.width
 	block := d.block[:len(records)*width]
 	clear(block)
@@ -171,12 +171,8 @@ func (d *rowDecoder) readBlock(records []record.Span, offset int) bool {
 			return false
 		}
 	}
-	for i := range d.columns {
-		if d.appendColumn(&d.columns[i], block, width) != nil {
-			return false
-		}
-	}
-	return true
+	d.addOrigins(first, len(records))
+	return d.appendBlock(d.columns, block, width)
 }
 
 func (d *rowDecoder) read(start, end int) error {

@@ -73,6 +73,16 @@ func (r *jsonReader) appendFields(columns []jsonColumn, tokens []token) error {
 	return nil
 }
 
+// appendBlock adds a value to each column for each row of tokens, and reports whether all could be read.
+func (r *jsonReader) appendBlock(columns []jsonColumn, tokens []token, width int) bool {
+	for i := 0; i < len(columns) && len(tokens) > 0; i++ {
+		if r.appendColumn(&columns[i], tokens, width) != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // appendColumn adds a column's value in each row of tokens.
 func (r *jsonReader) appendColumn(c *jsonColumn, tokens []token, width int) error {
 	for at := c.slot; ; at += width {

@@ -62,9 +62,9 @@ type fatal struct{ error }
 type parser interface {
 	// read adds the rows of one record to the columns, and counts them in the batch's Len. A zero byte is at end.
 	read(start, end int) error
-	// readBlock adds one row for each record, a column at a time, or gives up and leaves the records to read, which
-	// knows what to say about them. The spans start at offset.
-	readBlock(records []record.Span, offset int) bool
+	// readBlock adds the records' rows, a column at a time, and their origins, which count from first. Or it gives up
+	// and leaves the records to read, which knows what to say about them. The spans start at offset.
+	readBlock(records []record.Span, offset, first int) bool
 }
 
 // blockSize is how many records readBlock gets: few enough for their text and tokens to stay in the fastest cache.
@@ -78,10 +78,8 @@ func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.
 	b.Reset()
 	for first := 0; first < len(records); first += blockSize {
 		block := records[first:min(first+blockSize, len(records))]
-		if sound && p.readBlock(block, offset) {
-			b.Origins = slices.Grow(b.Origins, len(block))[:b.Len+len(block)]
-			record.Sequence(b.Origins[b.Len:], first, first+len(block))
-			b.Len += len(block)
+		if sound && p.readBlock(block, offset, first) {
+			b.Len = len(b.Origins)
 			continue
 		}
 		b.Truncate(b.Len)
@@ -100,6 +98,13 @@ func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.
 		v.Data = r.text
 	}
 	return b, nil
+}
+
+// addOrigins adds those of records that have one row each.
+func (r *reader) addOrigins(first, count int) {
+	b := r.batch
+	b.Origins = slices.Grow(b.Origins, count)[:b.Len+count]
+	record.Sequence(b.Origins[b.Len:], first, first+count)
 }
 
 // copyIn fills text, and returns the records' spans with the offset at which text starts. A broker's messages are

@@ -120,3 +120,20 @@ func FuzzParsed(f *testing.F) {
 		}
 	})
 }
+
+// A space after a timestamp keeps it from the fast way, and changes nothing else.
+func TestUsualTimestampsReadAsAnyOther(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		text := []byte("2024-02-29 23:59:59.123456Z")
+		text = text[:18+random.IntN(10)]
+		for range random.IntN(3) {
+			text[random.IntN(len(text))] = "01239/:-.TZ\xb0"[random.IntN(12)]
+		}
+		fast, fastErr := record.ParseTimestamp(text, record.TimestampLTZ, time.FixedZone("", 3600))
+		slow, slowErr := record.ParseTimestamp(append(text, ' '), record.TimestampLTZ, time.FixedZone("", 3600))
+		if fast != slow || (fastErr == nil) != (slowErr == nil) {
+			t.Fatalf("%q gives %d, %v; with a space after it, %d, %v", text, fast, fastErr, slow, slowErr)
+		}
+	}
+}

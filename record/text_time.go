@@ -16,17 +16,55 @@ const (
 // k: Timestamp or TimestampLTZ. Text with no offset is a wall-clock time in zone, and text with one is an instant,
 // which a Timestamp holds as the wall clock of zone shows it. A nil zone is UTC.
 func ParseTimestamp(text []byte, k Kind, zone *time.Location) (int64, error) {
-	s := timeScanner{text: trim(text)}
-	micros, offset, zoned := s.dateAndTime()
+	var offset int64
+	micros, zoned, usual := usualTimestamp(text)
+	if !usual {
+		s := timeScanner{text: trim(text)}
+		if micros, offset, zoned = s.dateAndTime(); !s.done() {
+			return 0, notA("a timestamp such as 2020-12-30 12:13:14.123", text)
+		}
+	}
 	switch {
-	case !s.done():
-		return 0, notA("a timestamp such as 2020-12-30 12:13:14.123", text)
 	case zoned && k == Timestamp:
 		return WallClock(micros-offset, zone), nil
 	case !zoned && k == TimestampLTZ:
 		return Instant(micros, zone), nil
 	}
 	return micros - offset, nil
+}
+
+// usualTimestamp reads 2020-12-30 12:13:14, with up to six digits of a second and a Z or not. It has no branch for
+// each digit, and leaves anything else to a timeScanner.
+func usualTimestamp(text []byte) (micros int64, zoned, ok bool) {
+	const whole, longest = len("2020-12-30 12:13:14"), len("2020-12-30 12:13:14.123456")
+	if text, zoned = bytes.CutSuffix(text, []byte("Z")); len(text) < whole || len(text) > longest {
+		return 0, false, false
+	}
+	var beyond uint32 // gets its high bits set by anything but a digit
+	digit := func(c byte) int64 {
+		beyond |= 9 - uint32(c-'0')
+		return int64(c - '0')
+	}
+	t := (*[whole]byte)(text)
+	year, month, day := digit(t[0])*1000+digit(t[1])*100+digit(t[2])*10+digit(t[3]), digit(t[5])*10+digit(t[6]), digit(t[8])*10+digit(t[9])
+	hour, minute, second := digit(t[11])*10+digit(t[12]), digit(t[14])*10+digit(t[15]), digit(t[17])*10+digit(t[18])
+	if fraction := text[whole:]; len(fraction) > 1 && fraction[0] == '.' {
+		for _, c := range fraction[1:] {
+			micros = micros*10 + digit(c)
+		}
+		micros *= int64(powersOfTen[longest-len(text)].Lo)
+	} else if len(fraction) > 0 {
+		return 0, false, false
+	}
+	days := daysSinceEpoch(year, month, day)
+	ok = beyond>>31 == 0 && t[4] == '-' && t[7] == '-' && (t[10] == ' ' || t[10] == 'T') && t[13] == ':' && t[16] == ':' &&
+		isDate(year, month, day, days) && hour < 24 && minute < 60 && second < 60
+	return days*microsPerDay + ((hour*60+minute)*60+second)*microsPerSecond + micros, zoned, ok
+}
+
+// isDate reports whether the month has such a day. Days is what daysSinceEpoch makes of it.
+func isDate(year, month, day, days int64) bool {
+	return uint64(month-1) < 12 && day > 0 && (day <= 28 || days < daysSinceEpoch(year, month+1, 1))
 }
 
 // parseDate also takes a timestamp at midnight, which is how many programs save a date.
@@ -138,7 +176,7 @@ func (s *timeScanner) date() int64 {
 	s.expect('-')
 	day := s.number(1, 2, 31)
 	days := daysSinceEpoch(year, month, day)
-	if month == 0 || day == 0 || day > 28 && days >= daysSinceEpoch(year, month+1, 1) {
+	if !isDate(year, month, day, days) {
 		s.bad = true
 	}
 	return days
