@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/tetratelabs/wazero"
@@ -172,7 +173,7 @@ func (in *instance) spend(ticks int64) {
 const ticksPerNanosecond = 8
 
 func (in *instance) sleep(ns int64) {
-	in.spend(min(ns, 1<<60) * ticksPerNanosecond)
+	in.spend(min(ns, math.MaxInt64/ticksPerNanosecond) * ticksPerNanosecond)
 	time.Sleep(time.Duration(ns))
 }
 
