@@ -250,7 +250,8 @@ func (r *jsonReader) appendPart(c *jsonColumn, start int) (int, error) {
 
 // scanInto scans a value into the first token. If it is an object, and o is set, its fields go into the rest.
 func (s *jsonScanner) scanInto(o *object, tokens []token, start int) int {
-	end, kind := failed, objectToken
+	var end int
+	kind := objectToken
 	if o != nil && s.text[start] == '{' {
 		clear(tokens)
 		end = s.object(o, tokens[1:], start, 0)

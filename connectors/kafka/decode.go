@@ -208,9 +208,10 @@ func (b *batches) gatherColumns(d *decoder) {
 			continue
 		}
 		into, inValue, inKey := d.out.Columns[i], slices.Index(b.value.Held, i), slices.Index(b.keyColumns, i)
-		for row, end := 0, 0; row < d.out.Len; row = end {
+		for row := 0; row < d.out.Len; {
 			hasKey, hasValue := d.keyRows[row] >= 0, d.valueRows[row] >= 0
-			for end = row + 1; end < d.out.Len && hasKey == (d.keyRows[end] >= 0) && hasValue == (d.valueRows[end] >= 0); {
+			end := row + 1
+			for end < d.out.Len && hasKey == (d.keyRows[end] >= 0) && hasValue == (d.valueRows[end] >= 0) {
 				end++
 			}
 			switch {
@@ -223,6 +224,7 @@ func (b *batches) gatherColumns(d *decoder) {
 					appendMissing(into)
 				}
 			}
+			row = end
 		}
 	}
 }

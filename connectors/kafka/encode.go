@@ -44,14 +44,14 @@ type route struct {
 }
 
 func (s *writer) newEncoder() *encoder {
-	e := &encoder{
-		writer: s, unitBuilder: unitBuilder{codec: s.codec, limit: s.batchBytes}, routes: map[string]*route{}, worker: int(s.workers.Add(1) - 1),
+	units := unitBuilder{codec: s.codec, limit: s.batchBytes}
+	if s.sink.flushRows > 0 {
+		units.codec = compress.None // The buffer takes the batches apart again.
+	}
+	return &encoder{
+		writer: s, unitBuilder: units, routes: map[string]*route{}, worker: int(s.workers.Add(1) - 1),
 		topicColumn: s.metadataColumn("topic"), timeColumn: s.metadataColumn("timestamp"), headersColumn: s.metadataColumn("headers"),
 	}
-	if s.sink.flushRows > 0 {
-		e.unitBuilder.codec = compress.None // The buffer takes the batches apart again.
-	}
-	return e
 }
 
 // Encode turns rows into a unit.
