@@ -6,7 +6,7 @@ DIST_FLAGS := -trimpath -ldflags=-s
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: all weir udfs rust c dist demo test race check e2e services-up services-down bench flink-answers clean
+.PHONY: all weir udfs rust c dist demo test race check e2e services-up services-down bench soak flink-answers clean
 
 all: weir udfs
 
@@ -76,6 +76,9 @@ e2e: all
 
 bench: all rust
 	go run ./bench $(BENCH)
+
+soak:
+	services/up kafka mysql && go test -tags e2e -count 1 -timeout 30m -v -run TestSoak ./cmd/weir -soak 20m; status=$$?; services/down; exit $$status
 
 # Records again what real Flink answers to the SQL cases. It needs Java and Maven.
 flink-answers:

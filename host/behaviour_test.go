@@ -226,6 +226,19 @@ func TestUpdatingResultsFitTheirSink(t *testing.T) {
 	}
 }
 
+func TestAWindowWaitsForResultsThatWaitedForLateRows(t *testing.T) {
+	w := newWorld()
+	p, root := newPlan()
+	lenient := tumble
+	lenient.Lateness = 500
+	first := root.Then("time", &plan.Time{Column: 1, Watermark: plan.ByDelay}).Then("each", sumBy(0, 2, lenient))
+	into(first.Then("again", sumBy(0, 1, tumble)), "out")
+	w.feed([]event{{"a", 100, 1, 0}, {"a", 1200, 2, 0}, {"a", 200, 4, 0}, {"a", 3000, 8, 0}}, func() int { return 1 })
+	must(t, runJob(t, p, w.config(2)))
+	w.expect(t, "out", "+I[a, 5]", "+I[a, 2]", "+I[a, 8]")
+	w.expect(t, "letters")
+}
+
 func TestJobsThatCannotBeRightAreRefused(t *testing.T) {
 	for want, build := range map[string]func(*world, *plan.Step) *plan.Step{
 		"out only appends, and the result updates": func(w *world, root *plan.Step) *plan.Step {

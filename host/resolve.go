@@ -19,6 +19,8 @@ type stream struct {
 	// key, if not nil, has columns that no two live rows share.
 	key       []int
 	eventTime bool
+	// behind is how many milliseconds rows may be behind the watermark, having waited for late ones.
+	behind int64
 }
 
 // resolver fits one source's tree to its source and sinks: it decides how each result that updates is emitted, adds
@@ -135,7 +137,7 @@ func (r resolver) step(step *plan.Step, s stream) (stream, plan.Op, error) {
 			s.updating = "step " + step.Name + " sets each row's change"
 		}
 	case *plan.Time:
-		s.eventTime = true
+		s.eventTime, s.behind = true, 0
 		if r.graph.plan.Batch {
 			op.Watermark = plan.AtEnd
 		}
@@ -177,7 +179,7 @@ func (r resolver) aggregate(step *plan.Step, op *plan.Aggregate, s stream) (stre
 	case op.Retractions && op.Window.Timed() && !s.eventTime:
 		return s, fmt.Errorf("a processing-time window cannot take back a row of an earlier window, and its input updates: %s; use event time, or no window", s.updating)
 	}
-	out := stream{clean: true, eventTime: s.eventTime, key: make([]int, len(op.Keys))}
+	out := stream{clean: true, eventTime: s.eventTime, behind: s.behind, key: make([]int, len(op.Keys))}
 	for i := range out.key {
 		out.key[i] = i
 	}
@@ -192,10 +194,13 @@ func (r resolver) aggregate(step *plan.Step, op *plan.Aggregate, s stream) (stre
 			out.updating = "step " + step.Name + " allows lateness"
 		}
 	}
+	if op.Window.Timed() {
+		op.Window.Lateness += s.behind
+	}
 	switch {
-	case out.updating == "":
-	case r.bounded && !slices.ContainsFunc(step.Next, r.followsUpdates):
-		op.Emit, out.updating = plan.EmitFinal, ""
+	case out.updating == "" && (s.behind == 0 || !op.Window.Timed()):
+	case out.updating == "" || r.bounded && !slices.ContainsFunc(step.Next, r.followsUpdates):
+		op.Emit, out.updating, out.behind = plan.EmitFinal, "", max(s.behind, op.Window.Lateness)
 	case r.allReplace(step, out.key):
 		op.Emit = plan.EmitUpserts
 	}
