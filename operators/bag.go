@@ -56,6 +56,35 @@ func (f bagField) count(h *heap, e []uint64, it item) uint64 {
 	return b.slot(i)[slotCount]
 }
 
+// warm brings into the cache the slots at which a pass of probes will start. One by one, each probe would wait for the
+// head of its bag and then for its slot.
+func (f bagField) warm(p *pool, ids []uint32, sought func(i int) value) {
+	h := p.heap
+	if h.memory.bytes < 4*cachedWords*wordSize || len(ids) < 4 {
+		return
+	}
+	var at [passSize]ref
+	for i, id := range ids {
+		at[i] = p.words[int(id)*p.stride+f.at]
+	}
+	var slots [passSize]uint64
+	for i, r := range at[:len(ids)] {
+		if r != 0 {
+			slots[i] = h.pages[r>>offsetBits][r&offsetMask+1]
+		}
+	}
+	width := uint64(bag{order: f.order}.width())
+	for i := range ids {
+		slots[i] = 3 + uint64(sought(i).hash())&(slots[i]-1)*width
+	}
+	for i, r := range at[:len(ids)] {
+		if r != 0 {
+			page, first := h.pages[r>>offsetBits], r&offsetMask+slots[i]
+			h.touched += page[first] + page[min(first+2*width-1, uint64(len(page)-1))]
+		}
+	}
+}
+
 // first returns the first value in the bag's order, or NULL.
 func (f bagField) first(h *heap, e []uint64) item {
 	if e[f.at] == 0 {

@@ -65,6 +65,9 @@ func newCall(d CallDescription, result record.Field, s *shape, retractions, reve
 func (c *call) addAll(p *pool, ids []uint32, v *record.Vector, rows []int32) {
 	if c.Distinct || c.Func == plan.Min || c.Func == plan.Max || c.terms != nil {
 		for i, id := range ids {
+			if i%passSize == 0 {
+				c.warm(p, ids[i:min(i+passSize, len(ids))], v, rows[i:])
+			}
 			c.change(p.heap, p.entry(id), v, int(rows[i]), 1)
 		}
 		return
@@ -87,6 +90,13 @@ func (c *call) addAll(p *pool, ids []uint32, v *record.Vector, rows []int32) {
 			e := p.entry(id)
 			c.setExactSum(e, c.exactSum(e).plus(wideOf(v.Decimals[rows[i]]), 1))
 		}
+	}
+}
+
+// warm prepares for a pass of changes.
+func (c *call) warm(p *pool, ids []uint32, v *record.Vector, rows []int32) {
+	if c.values.at != 0 && c.best == 0 {
+		c.values.warm(p, ids, func(i int) value { return c.encoder.one(v, int(rows[i])).value })
 	}
 }
 

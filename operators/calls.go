@@ -75,6 +75,7 @@ type hostCalls struct {
 	encoder          encoder
 	traced           *record.Batch
 	notNull          group
+	digests          [passSize]value
 }
 
 func newHostCalls(s *state) *hostCalls {
@@ -108,8 +109,11 @@ func (c *hostCalls) add(t *turn, groups []group, _ bool) (bool, error) {
 			continue
 		}
 		for i, id := range g.ids {
-			e, row := g.pool.entry(id), g.rows[i]
-			if sign, digest, err := c.admit(t, e, row); err != nil {
+			if i%passSize == 0 {
+				c.prepare(t, g, i)
+			}
+			e, row, digest := g.pool.entry(id), g.rows[i], c.digests[i%passSize]
+			if sign, err := c.admit(t, e, row, digest); err != nil {
 				return false, err
 			} else if sign != 0 {
 				c.apply(t, e, row, sign, digest)
@@ -149,33 +153,59 @@ func (c *hostCalls) addInserts(g group) {
 var errUnmatched = errors.New("it retracts a row that this step has not seen; read the changelog from its start, " +
 	"or declare the table's PRIMARY KEY")
 
-// admit returns 1 for a row to add, -1 for one to take out, and 0 for a retraction that matches no row.
-func (c *hostCalls) admit(t *turn, e []uint64, row int32) (sign int64, digest item, err error) {
-	if c.Verified {
-		b := appendRow(slices.Grow(c.encoder.buffer[:0], 32), c.distinct, int(row))
-		if c.Window.Kind == plan.Hop {
-			// So that a retraction matches in all of its windows, or in none.
-			b = appendInt(b, t.Batch.Times[row])
+// digest stands for all that the calls take from a row.
+func (c *hostCalls) digest(t *turn, row int32) value {
+	if !c.Verified {
+		return value{}
+	}
+	if len(c.distinct) == 1 && c.Window.Kind != plan.Hop {
+		if v := c.distinct[0]; v.Type.Kind.InInts() && !v.IsNull(int(row)) {
+			return intValue(v.Ints[row]) // what the general case gives, sooner
 		}
-		c.encoder.buffer, digest = b, itemOf(b).digest()
 	}
-	switch {
-	case !c.Retractions || !t.Batch.Change(int(row)).Retracts():
-		return 1, digest, nil
-	case started(e) && (!c.Verified || c.seen.count(c.heap, e, digest) > 0):
-		return -1, digest, nil
-	case c.TTL > 0: // the row has been forgotten, as was asked
-		return 0, digest, nil
+	b := appendRow(slices.Grow(c.encoder.buffer[:0], 32), c.distinct, int(row))
+	if c.Window.Kind == plan.Hop {
+		// So that a retraction matches in all of its windows, or in none.
+		b = appendInt(b, t.Batch.Times[row])
 	}
-	return 0, digest, t.fail(int(row), errUnmatched)
+	c.encoder.buffer = b
+	return itemOf(b).digest().value
 }
 
-func (c *hostCalls) apply(t *turn, e []uint64, row int32, sign int64, digest item) {
+// prepare makes the digests of a pass of rows, and warms the slots of the bags that they will reach.
+func (c *hostCalls) prepare(t *turn, g group, from int) {
+	to := min(from+passSize, len(g.ids))
+	ids, rows := g.ids[from:to], g.rows[from:to]
+	if c.Verified {
+		for i, row := range rows {
+			c.digests[i] = c.digest(t, row)
+		}
+		c.seen.warm(g.pool, ids, func(i int) value { return c.digests[i] })
+	}
+	for i, call := range c.all {
+		call.warm(g.pool, ids, c.inputs[i], rows)
+	}
+}
+
+// admit returns 1 for a row to add, -1 for one to take out, and 0 for a retraction that matches no row.
+func (c *hostCalls) admit(t *turn, e []uint64, row int32, digest value) (sign int64, err error) {
+	switch {
+	case !c.Retractions || !t.Batch.Change(int(row)).Retracts():
+		return 1, nil
+	case started(e) && (!c.Verified || c.seen.count(c.heap, e, item{value: digest}) > 0):
+		return -1, nil
+	case c.TTL > 0: // the row has been forgotten, as was asked
+		return 0, nil
+	}
+	return 0, t.fail(int(row), errUnmatched)
+}
+
+func (c *hostCalls) apply(t *turn, e []uint64, row int32, sign int64, digest value) {
 	if !started(e) {
 		e[header] = headerAt(t.Position + int64(row))
 	}
 	if c.addRows(e, uint64(sign)); c.Verified {
-		c.seen.change(c.heap, e, digest, sign)
+		c.seen.change(c.heap, e, item{value: digest}, sign)
 	}
 	for i, call := range c.all {
 		if v := c.inputs[i]; v == nil || !v.IsNull(int(row)) {
@@ -187,7 +217,8 @@ func (c *hostCalls) apply(t *turn, e []uint64, row int32, sign int64, digest ite
 // addToBoth applies a row to a pane, and to a window that the pane has been merged into.
 func (c *hostCalls) addToBoth(t *turn, pane, window []uint64, row int32) error {
 	c.bind(t)
-	sign, digest, err := c.admit(t, pane, row)
+	digest := c.digest(t, row)
+	sign, err := c.admit(t, pane, row, digest)
 	if sign == 0 {
 		return err
 	}
@@ -219,8 +250,11 @@ func (c *hostCalls) trace(t *turn, groups []group, steps []transition) (*record.
 	steps = steps[:0]
 	for _, g := range groups {
 		for i, id := range g.ids {
-			e, row, step := g.pool.entry(id), g.rows[i], transition{none, none}
-			sign, digest, err := c.admit(t, e, row)
+			if i%passSize == 0 {
+				c.prepare(t, g, i)
+			}
+			e, row, digest, step := g.pool.entry(id), g.rows[i], c.digests[i%passSize], transition{none, none}
+			sign, err := c.admit(t, e, row, digest)
 			if sign != 0 {
 				if unfit := c.unfit(e, row, sign); unfit != nil {
 					err = t.fail(int(row), unfit.overflow())

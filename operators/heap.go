@@ -16,6 +16,8 @@ type heap struct {
 	freePages     []int
 	// blocks counts those in use.
 	blocks int
+	// touched keeps the compiler from dropping loads whose purpose is to warm the cache.
+	touched uint64
 }
 
 // ref names a block by page and offset. Zero is none.
@@ -23,6 +25,7 @@ type ref = uint64
 
 const (
 	offsetBits = 20
+	offsetMask = 1<<offsetBits - 1
 	// A block of more words has a page to itself.
 	largestShared = 1 << 14
 )
@@ -69,7 +72,7 @@ func (h *heap) addPage(words int) int {
 	return page
 }
 
-func (h *heap) from(r ref) []uint64 { return h.pages[r>>offsetBits][r&(1<<offsetBits-1):] }
+func (h *heap) from(r ref) []uint64 { return h.pages[r>>offsetBits][r&offsetMask:] }
 
 func (h *heap) words(r ref) []uint64 {
 	block := h.from(r)

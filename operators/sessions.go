@@ -69,7 +69,7 @@ func (s *sessions) process(t *turn) error {
 		for i, key := range keys {
 			s.roots[i] = *s.root(key)
 		}
-		s.keys.touched = touch(s.all.words, s.all.stride, s.roots)
+		s.heap.touched = touch(s.all.words, s.all.stride, s.roots)
 	}
 	for from := 0; from < len(keys); {
 		to, err := s.enqueue(t, keys, from)

@@ -14,8 +14,6 @@ type table struct {
 	bits  uint8    // len(index) is 1<<bits
 	// room is how many empty slots may still be filled.
 	room int
-	// touched keeps the compiler from dropping the loads of touch.
-	touched uint64
 }
 
 const (
@@ -108,7 +106,7 @@ func (t *table) guess(p *Part, picked []int32, ids []uint32, missed *[passSize]u
 	t.makeRoom(0)
 	t.candidates(p.hashes, picked, ids)
 	if len(t.words) > cachedWords {
-		t.touched = touch(t.words, t.stride, ids)
+		t.heap.touched = touch(t.words, t.stride, ids)
 	}
 	return mismatches(t.words, t.stride, p.keys.values, picked, ids, missed)
 }
