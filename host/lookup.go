@@ -64,6 +64,14 @@ func (j *Job) loadLookup(ctx context.Context, g *graph, l *lookup) (err error) {
 	}
 	loader := tableLoader{job: j, root: root, table: operators.NewLookupTable(l.op.Row, l.op.TableKeys)}
 	defer loader.worker.Close()
+	if op, err := g.normalizer(in); err != nil {
+		return err
+	} else if op != nil {
+		loader.router = operators.NewRouter(op, root.Schema, 1)
+		if loader.normalize, err = operators.New(op, root.Schema, 0, 1); err != nil {
+			return err
+		}
+	}
 	if err := loader.read(ctx, in.source); err != nil {
 		j.stats.stateBytes.Add(-loader.bytes)
 		return err
@@ -80,6 +88,9 @@ type tableLoader struct {
 	worker plan.Worker
 	table  *operators.LookupTable
 	bytes  int64
+	// normalize, if set, leaves only the latest row of each primary key.
+	normalize operators.Operator
+	router    *operators.Router
 }
 
 func (t *tableLoader) read(ctx context.Context, source connectors.Source) error {
@@ -100,11 +111,24 @@ func (t *tableLoader) decode(records connectors.Records) error {
 	defer records.Release()
 	fail := func(index int, cause error) error { return fmt.Errorf("%s: %w", records.Describe(index).Place, cause) }
 	t.worker.Now = processingTime(0)
-	batch, _, err := records.Decode(&t.worker, fail)
+	batch, count, err := records.Decode(&t.worker, fail)
 	if err != nil {
 		return err
+	} else if t.normalize == nil {
+		return t.add(t.root, batch, fail)
 	}
-	return t.add(t.root, batch, fail)
+	stamped := *batch
+	stamped.Times = make([]int64, batch.Len)
+	add := func(out *operators.Output) error { return t.add(t.root, out.Batch, fail) }
+	rest, err := t.normalize.Process(&operators.Input{
+		Batch: &stamped, Part: &t.router.Split(&stamped)[0], Worker: &t.worker,
+		Timeline: operators.Timeline{After: make([]int64, max(count, 1)), Through: max(count, 1)},
+		Fail:     func(row int, cause error) error { return fail(int(batch.Origins[row]), cause) },
+	}, add)
+	if err != nil || rest == nil {
+		return err
+	}
+	return add(rest)
 }
 
 // add runs what step emitted through the maps after it, and into the table.

@@ -85,29 +85,43 @@ func (g *graph) resolve() error {
 
 func (g *graph) resolveSource(in *input) error {
 	r := resolver{graph: g, bounded: in.info.Bounded}
-	step, table := in.step, tableOf(in.step)
+	step := in.step
 	if g.plan.Batch && !r.bounded {
 		return step.Explain(fmt.Errorf("batch mode needs input that ends, and %s does not; bound it, or run in streaming mode", in.info.Identity))
 	}
 	var s stream
 	if in.info.Changelog {
 		s.updating = in.info.Identity + " is a changelog"
-		for _, name := range table.PrimaryKey {
-			s.key = append(s.key, step.Schema.LooseIndex(name))
-		}
-		switch {
-		case slices.Contains(s.key, -1):
-			return step.Explain(fmt.Errorf("the job must read every column of the primary key of %s", in.info.Identity))
-		case s.key != nil:
-			next := step.Next
-			step.Next = nil
-			step = step.Then(step.Name+"/normalize", &plan.Normalize{Keys: s.key, Upserts: in.info.Upserts})
-			step.Next, s.clean = next, true
-		case g.plan.DuplicateChanges || in.info.Upserts:
-			return step.Explain(fmt.Errorf("%s needs a PRIMARY KEY, by which to tell which row a change is for", in.info.Identity))
-		}
+	}
+	normalize, err := g.normalizer(in)
+	if err != nil {
+		return err
+	}
+	if normalize != nil {
+		next := step.Next
+		step.Next = nil
+		step = step.Then(step.Name+"/normalize", normalize)
+		step.Next, s.key, s.clean = next, normalize.Keys, true
 	}
 	return r.children(step, s)
+}
+
+// normalizer returns the op that must follow a changelog with a primary key, and nil for any other source.
+func (g *graph) normalizer(in *input) (*plan.Normalize, error) {
+	var keys []int
+	for _, name := range tableOf(in.step).PrimaryKey {
+		keys = append(keys, in.step.Schema.LooseIndex(name))
+	}
+	switch {
+	case !in.info.Changelog:
+	case slices.Contains(keys, -1):
+		return nil, in.step.Explain(fmt.Errorf("the job must read every column of the primary key of %s", in.info.Identity))
+	case keys != nil:
+		return &plan.Normalize{Keys: keys, Upserts: in.info.Upserts}, nil
+	case g.plan.DuplicateChanges || in.info.Upserts:
+		return nil, in.step.Explain(fmt.Errorf("%s needs a PRIMARY KEY, by which to tell which row a change is for", in.info.Identity))
+	}
+	return nil, nil
 }
 
 func (r resolver) children(parent *plan.Step, s stream) error {

@@ -50,6 +50,8 @@ func TestTablesPointElsewhere(t *testing.T) {
 		{sum, "--table orders=orders.jsonl --table totals=-", `{"n":7,"last":"2026-01-02 03:04:05"}`},
 		{sum, "--table orders=orders.csv --table totals=-?format=csv", "3,2026-01-01 00:00:00"},
 		{"SELECT * FROM changes", "--table changes=changes.jsonl", "+I[1, 5]\n-D[1, 5]"},
+		{"SELECT o.n, l.n FROM orders o JOIN latest FOR SYSTEM_TIME AS OF PROCTIME() AS l ON o.id = l.id",
+			"--table orders=orders.jsonl --table latest=orders.jsonl", "+I[2, 5]\n+I[5, 5]"},
 		{"SELECT * FROM latest", "--table latest=orders.jsonl", "+I[1, 2]\n-U[1, 2]\n+U[1, 5]"},
 	} {
 		inFolder(t, map[string]string{

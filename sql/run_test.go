@@ -45,6 +45,7 @@ func TestRows(t *testing.T) {
 			"+I[1, null] +I[2, null] +I[4, 1.50] +I[5, null]"},
 		{"a condition on both sides keeps the row", "SELECT id, price FROM orders o LEFT" + lookup + "o.item = i.item AND n >= least WHERE id < 3",
 			"+I[1, null] +I[2, 2.25]"},
+		{"a lookup in a changelog meets each key's last row", "SELECT c.n FROM orders o JOIN changes FOR SYSTEM_TIME AS OF o.seen AS c ON o.id = c.id", "+I[7]"},
 		{"a lookup, then an aggregate", "SET 'execution.runtime-mode' = 'batch'; SELECT SUM(n * price) FROM orders o" + lookup + "o.item = i.item", "+I[18.75]"},
 		{"a table function", "SELECT id, word, place FROM orders, LATERAL TABLE(words(item))",
 			"+I[1, tea, 0] +I[2, green, 0] +I[2, tea, 1] +I[4, tea, 0]"},
