@@ -2,13 +2,9 @@ package sql
 
 import (
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // a script's zone must not depend on the machine
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
@@ -60,21 +56,14 @@ func (s *settings) set(o syntax.Option, afterQuery bool) error {
 	return nil
 }
 
-var zoneOffset = regexp.MustCompile(`^(?:GMT|UTC)?([+-])(0?\d|1[0-8])(?::?([0-5]\d))?$`)
-
-// parseZone returns nil for UTC.
+// parseZone returns nil for UTC, which spares each row a conversion.
 func parseZone(name string) (*time.Location, error) {
-	if name == "UTC" || name == "GMT" || name == "Z" || name == "default" {
+	if name == "default" {
 		return nil, nil
 	}
-	if parts := zoneOffset.FindStringSubmatch(name); parts != nil {
-		hours, _ := strconv.Atoi(parts[1] + parts[2])
-		minutes, _ := strconv.Atoi(parts[1] + "0" + parts[3])
-		return time.FixedZone(name, hours*3600+minutes*60), nil
+	zone, err := options.ParseZone(name)
+	if zone == time.UTC {
+		zone = nil
 	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" || name == "" {
-		return nil, fmt.Errorf("%q is not a time zone such as Europe/Berlin or GMT+08:00", name)
-	}
-	return zone, nil
+	return zone, err
 }

@@ -190,9 +190,41 @@ func dateFormat(s site) (*Expr, error) {
 	if !isTime(s.args[0]) {
 		return nil, fmt.Errorf("DATE_FORMAT takes a timestamp, not %s", s.args[0].TypeName())
 	}
-	return withPattern(s, text, compileTimePattern, func(c *call, i int, pattern timePattern) {
-		c.setData(i, pattern.append(c.out.Data, s.toWall(kind, c.args[0].Ints[i])))
-	})
+	if !s.args[1].IsConstant() {
+		return withPattern(s, text, compileTimePattern, func(c *call, i int, pattern timePattern) {
+			c.setData(i, pattern.append(c.out.Data, s.toWall(kind, c.args[0].Ints[i])))
+		})
+	}
+	pattern, err := compileTimePattern(s.args[1].value.Text(0))
+	resolution := pattern.resolution()
+	return strict(s.name, text, func(c *call) {
+		// Rows that follow each other are as a rule of the same day or hour, and can share their text.
+		var from, to int64
+		var spelled record.Span
+		for i, n := range c.args[0].Ints {
+			if wall := s.toWall(kind, n); wall >= from && wall < to {
+				c.out.Spans[i] = spelled
+			} else if !c.passes(i) {
+				c.setData(i, pattern.append(c.out.Data, wall))
+				if spelled, from = c.out.Spans[i], wall-floorMod(wall, resolution); spelled.Len > 0 {
+					to = from + resolution
+				} else {
+					to = from
+				}
+			}
+		}
+	}, s.args...), err
+}
+
+// resolution returns the longest stretch of time throughout which the pattern gives the same text.
+func (p timePattern) resolution() int64 {
+	shortest := int64(day)
+	for _, part := range p {
+		if length, ok := map[byte]int64{'a': hour, 'H': hour, 'h': hour, 'm': minute, 's': second, 'S': 1}[part.letter]; ok {
+			shortest = min(shortest, length)
+		}
+	}
+	return shortest
 }
 
 func fromUnixTime(s site) (*Expr, error) {
