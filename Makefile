@@ -36,7 +36,7 @@ dist-%: TARGET = CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(
 dist-%: FOLDER = $(DIST)/weir-$*
 dist-%: udfs
 	rm -rf $(FOLDER) && mkdir -p $(FOLDER)/udfs
-	$(TARGET) go build $(DIST_FLAGS) -o $(FOLDER)/weir ./cmd/weir
+	$(TARGET) go build -buildvcs=auto $(DIST_FLAGS) -o $(FOLDER)/weir ./cmd/weir
 	cp $(UDFS:%=bin/udfs/%.wasm) $(FOLDER)/udfs
 	cp -R LICENSE README.md docs $(FOLDER)
 	$(TARGET) go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/weir | sort -u | \

@@ -47,7 +47,7 @@ func TestAnUnpackedArchive(t *testing.T) {
 	contains(t, read(t, filepath.Join(dir, "SHA256SUMS")), fmt.Sprintf("%x  %s.tar.gz\n", sum, name))
 	unpacked := filepath.Join(dir, name)
 	contains(t, read(t, filepath.Join(unpacked, "THIRD-PARTY-LICENSES")), "tetratelabs/wazero", "Apache License")
-	contains(t, shell(t, unpacked, "go version -m weir"), "CGO_ENABLED=0")
+	contains(t, shell(t, unpacked, "go version -m weir; ./weir --version"), "CGO_ENABLED=0", "weir version v")
 	contains(t, shell(t, unpacked, "echo a a | ./weir run udfs/wordcount.wasm"), `{"word":"a","count":2}`)
 	threeCommands(t, unpacked, "")
 	threeCommands(t, unpacked, "--lang rust")
@@ -56,7 +56,7 @@ func TestAnUnpackedArchive(t *testing.T) {
 func TestGoInstallInAClone(t *testing.T) {
 	dir, bin := t.TempDir(), t.TempDir()
 	shell(t, dir, `git clone --quiet --depth 1 "file://$ROOT" clone; (cd clone && go install ./cmd/weir); rm -rf clone`, "GOBIN="+bin)
-	contains(t, shell(t, dir, "weir --version", onPath(bin)), "weir version v", "module ABI 1")
+	contains(t, shell(t, dir, "weir --version", onPath(bin)), "module ABI 1")
 	threeCommands(t, bin, "")
 	threeCommands(t, bin, "--lang rust")
 }

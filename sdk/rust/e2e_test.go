@@ -26,7 +26,7 @@ func TestEveryTypeAndStep(t *testing.T) { run(t, weirtest.Binary(t), "test", "sd
 // The cases are those that the Go modules pass.
 func TestTwinsPassTheSameGoldenCases(t *testing.T) {
 	run(t, "make", "rust", "c")
-	modules, _ := filepath.Glob(filepath.Join(weirtest.Root(t), "udfs", "*", "main.go"))
+	modules, _ := filepath.Glob(filepath.Join(weirtest.Root(t), "udfs", "*", "twin.rs"))
 	if len(modules) == 0 {
 		t.Fatal("there are no modules")
 	}

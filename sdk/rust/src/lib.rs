@@ -22,7 +22,14 @@
 //! ```
 //!
 //! Rows may borrow their text from the batch, so nothing is copied. Functions are `'static`, which lets the compiler
-//! prove that no borrow outlives its batch.
+//! prove that no borrow outlives its batch:
+//!
+//! ```compile_fail,E0521
+//! fn remember(job: weir::Job) {
+//!     let mut previous = "";
+//!     job.input::<&str>().map(move |line| std::mem::replace(&mut previous, line)).output();
+//! }
+//! ```
 //!
 //! A module runs as several instances, any of which may be replaced at any moment, and a function may be given a
 //! record again when another record of its batch fails. So what must last belongs in an accumulator or in the state of
