@@ -29,7 +29,16 @@ type Origin struct {
 // Source tests a connector's source against the guarantee that it claims. NewOrigin is called for each test.
 func Source(t *testing.T, c connectors.Connector, newOrigin func(*testing.T) Origin) {
 	run := func(name string, test func(*reader)) {
-		t.Run(name, func(t *testing.T) { test(&reader{t: t, connector: c, origin: newOrigin(t), env: Env(t)}) })
+		t.Run(name, func(t *testing.T) {
+			r := &reader{t: t, connector: c, origin: newOrigin(t), env: Env(t), requested: make(chan struct{}, 1)}
+			r.env.RequestCheckpoint = func() {
+				select {
+				case r.requested <- struct{}{}:
+				default:
+				}
+			}
+			test(r)
+		})
 	}
 	run("unbroken", testReadUnbroken)
 	run("restart after read", func(r *reader) { testReadRestart(r, written) })
@@ -46,7 +55,8 @@ type reader struct {
 	origin    Origin
 	env       connectors.Env
 	series
-	added []Row
+	added     []Row
+	requested chan struct{}
 
 	source connectors.Source
 	close  func()
@@ -163,6 +173,23 @@ func (r *reader) decode(chunk connectors.Chunk) error {
 	return nil
 }
 
+// readUntilRequest is read, but ends early if the source asks for a checkpoint, without which it may get no more.
+func (r *reader) readUntilRequest(ctx context.Context) error {
+	reading, cancel := context.WithCancel(ctx)
+	defer cancel()
+	done := background(func() error { return r.read(reading) })
+	select {
+	case err := <-done:
+		return err
+	case <-r.requested:
+	}
+	cancel()
+	if err := <-done; !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
 // drain reads and commits until all rows have come.
 func (r *reader) drain() error {
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
@@ -175,7 +202,7 @@ func (r *reader) drain() error {
 		if len(seen) >= len(r.added) {
 			return nil
 		}
-		err := r.read(ctx)
+		err := r.readUntilRequest(ctx)
 		if err == nil {
 			err = r.checkpoint(ctx, committed)
 		}

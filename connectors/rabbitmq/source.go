@@ -180,8 +180,8 @@ func (s *source) startConsuming(c *consumer) error {
 		window = 1 // until the first message shows whether it has been here before
 	case stream:
 		from := s.argument()
-		if s.consuming.start != nil {
-			from = s.consuming.start // "next" is exact, where a time is good only to the second.
+		if s.consuming.start == "next" {
+			from = "next" // This is exact, where a time is good only to the second.
 		}
 		c.arguments = s.consuming.argumentsWith(offsetArgument, from)
 	}
@@ -285,9 +285,10 @@ func (s *source) reconnect(ctx context.Context) error {
 
 func (s *source) chunkOf(c *consumer, taken *messages) (chunk connectors.Chunk, err error) {
 	if first := taken.envelopes[0]; c.kind == stream && first.tag == 1 {
-		if err := c.checkRetention(s.bookmark, first.position); err != nil {
+		if err := s.checkRetention(first.position, s.env.Log); err != nil {
 			return chunk, err
 		}
+		taken.keep(func(e envelope) bool { return e.position >= s.next })
 	}
 	if c.kind == stream {
 		c.acknowledge(taken.last.tag) // To a stream this only grants credit.

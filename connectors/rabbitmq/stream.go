@@ -1,8 +1,8 @@
 package rabbitmq
 
 import (
-	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -17,7 +17,10 @@ const offsetArgument = "x-stream-offset"
 // refusal names the type. A stream that was read as a queue would silently skip all that it holds.
 func (l *link) kindOf(queue string) (string, error) {
 	err := l.aside(func(c *amqp.Channel) error {
-		_, err := peek(c, queue, "next")
+		if err := c.Qos(1, 0, false); err != nil {
+			return err
+		}
+		_, err := c.Consume(queue, "", false, false, false, false, amqp.Table{offsetArgument: "next"})
 		return err
 	})
 	switch reason, refused := refusedWith(err, amqp.PreconditionFailed); {
@@ -27,13 +30,6 @@ func (l *link) kindOf(queue string) (string, error) {
 		return classic, nil
 	}
 	return quorum, nil
-}
-
-func peek(c *amqp.Channel, queue, from string) (<-chan amqp.Delivery, error) {
-	if err := c.Qos(1, 0, false); err != nil {
-		return nil, err
-	}
-	return c.Consume(queue, "", false, false, false, false, amqp.Table{offsetArgument: from})
 }
 
 // bookmark is how far a stream has been read. Until a message has come there may be no offset to go by, since the
@@ -62,35 +58,23 @@ func bookmarkAt(p connectors.Position) bookmark {
 	return bookmark{p.Offset, since}
 }
 
+// argument asks for the last message again. Offsets have gaps, so only that shows that nothing after it was removed.
 func (b bookmark) argument() any {
 	if b.since.IsZero() {
-		return b.next
+		return max(b.next-1, 0)
 	}
 	return b.since
 }
 
-// checkRetention explains a gap before a consumer's first message. Filters and the broker's own entries leave gaps
-// too, so it is a loss only if the stream now starts after the bookmark.
-func (c *consumer) checkRetention(b bookmark, got int64) error {
-	if b.next == 0 || got <= b.next {
-		return nil
-	}
-	defer c.listen()()
-	first := got
-	err := c.aside(func(channel *amqp.Channel) error {
-		deliveries, err := peek(channel, c.queue, "first")
-		if err != nil {
-			return err
-		}
-		d, ok := <-deliveries
-		if !ok {
-			return errors.New("the connection was lost")
-		}
-		first, _ = d.Headers[offsetArgument].(int64)
-		return nil
-	})
-	if err == nil && first > b.next {
+// checkRetention judges a consumer's first offset, which is before the bookmark unless retention has been at work.
+// A gap of one is most often the entry with which the broker begins a segment.
+func (b bookmark) checkRetention(first int64, log *slog.Logger) error {
+	switch gap := first - b.next; {
+	case b.next == 0 || gap <= 0:
+	case gap == 1:
+		log.Warn("retention has reached the job's place in the stream; at most one message was removed unread", "offset", b.next)
+	default:
 		return fmt.Errorf("offsets %d to %d were removed by the stream's retention before they were read; --fresh starts over without them", b.next, first-1)
 	}
-	return err
+	return nil
 }

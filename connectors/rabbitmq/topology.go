@@ -77,10 +77,16 @@ func readTopology(set options.Set, consuming bool) topology {
 		t.queues = append(t.queues, readQueue(set.Under("queues."+name+"."), name))
 	}
 	if t.exchange != nil && (t.queue != nil || set.Has("binding.exchange")) {
-		if t.exchange.kind == amqp.ExchangeTopic && !set.Has("routing-key") {
+		keyless := !set.Has("routing-key") && !set.Has("binding.routing-key")
+		if keyless && (t.exchange.kind == amqp.ExchangeTopic || own.source == "amq.topic") {
 			own.key = "#"
 		}
 		t.bindings = readBindings(set.Under("binding."), own)
+		if keyless && own.key == "" && t.queue != nil && own.queue == "" && !set.Has("exchange.type") {
+			// The exchange may be a topic exchange, and the binding goes with the job.
+			own.key = "#"
+			t.bindings = append(t.bindings, readBindings(set.Under("binding."), own)...)
+		}
 	} else if t.exchange != nil {
 		readBindings(set.Under("binding."), own) // They are for the table as a source.
 	}

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # RabbitMQ 4, with a plain port and one for mutual TLS. The user weir has the
 # virtual hosts weir and /, and may also log in by the test client certificate.
+# As on a new broker, guest has /.
 
 RABBITMQ_PASSWORD=weir-amqp-secret
 
@@ -30,8 +31,10 @@ configure_server() {
 	EOF
 	cat >"$DATA/definitions.json" <<-EOF
 		{"vhosts": [{"name": "/"}, {"name": "weir"}],
-		 "users": [{"name": "weir", "password": "$RABBITMQ_PASSWORD", "tags": []}],
-		 "permissions": [{"user": "weir", "vhost": "/", "configure": ".*", "write": ".*", "read": ".*"},
+		 "users": [{"name": "weir", "password": "$RABBITMQ_PASSWORD", "tags": []},
+		           {"name": "guest", "password": "guest", "tags": []}],
+		 "permissions": [{"user": "guest", "vhost": "/", "configure": ".*", "write": ".*", "read": ".*"},
+		                 {"user": "weir", "vhost": "/", "configure": ".*", "write": ".*", "read": ".*"},
 		                 {"user": "weir", "vhost": "weir", "configure": ".*", "write": ".*", "read": ".*"}]}
 	EOF
 	echo '[rabbitmq_auth_mechanism_ssl].' >"$DATA/plugins"
