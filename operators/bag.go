@@ -112,8 +112,9 @@ func (f bagField) add(h *heap, e []uint64, it item, count, stamp uint64) bool {
 	}
 	if n := b.len() + 1; n > b.slots()*3/4 {
 		b = f.rebuild(h, e, n)
+		i = it.hash()
 	}
-	b.insert(h.keep(it), count, stamp)
+	b.insert(i, h.keep(it), count, stamp)
 	return true
 }
 
@@ -205,7 +206,7 @@ func (f bagField) rebuild(h *heap, e []uint64, n int) bag {
 	clear(b.block)
 	b.block[0] = uint64(slots)
 	for s := range f.all(h, e) {
-		b.insert(valueAt(s), s[slotCount], f.stamp(s))
+		b.insert(valueAt(s).hash(), valueAt(s), s[slotCount], f.stamp(s))
 	}
 	h.release(e[f.at])
 	e[f.at] = r
@@ -227,16 +228,18 @@ func (b bag) ranking() []uint32 {
 }
 
 func (b bag) probe(it item) (uint32, bool) {
-	for i := it.hash() & b.mask(); ; i = (i + 1) & b.mask() {
-		s := b.slot(i)
-		if s[slotCount] == 0 || b.heap.equal(valueAt(s), it) {
+	mask, width, slots := b.mask(), b.width(), b.block[2:]
+	for i := it.hash() & mask; ; i = (i + 1) & mask {
+		s := slots[int(i)*width:][:slotRank]
+		if s[slotCount] == 0 || s[0] == it.lo && b.heap.equal(valueAt(s), it) {
 			return i, s[slotCount] != 0
 		}
 	}
 }
 
-func (b bag) insert(v value, count, stamp uint64) {
-	i := v.hash() & b.mask()
+// insert puts a new value in the first empty slot from i on.
+func (b bag) insert(i uint32, v value, count, stamp uint64) {
+	i &= b.mask()
 	for b.slot(i)[slotCount] != 0 {
 		i = (i + 1) & b.mask()
 	}

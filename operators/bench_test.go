@@ -232,3 +232,20 @@ func BenchmarkState(b *testing.B) {
 	measure("restore-ns/op", func() error { return newLoad(b, op, nil).Restore(snapshot, Describe(op, countedWords)) })
 	measure("fire-ns/op", func() error { l.idle(record.EndOfTime); return nil })
 }
+
+func BenchmarkRouter(b *testing.B) {
+	op := sumOf(plan.Window{}, plan.EmitFinal)
+	l := newLoad(b, op, uniform(1000))
+	l.feed(loadBatch)
+	for _, shards := range []int{1, 2, 16} {
+		b.Run(fmt.Sprint(shards), func(b *testing.B) {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			router, began := NewRouter(op, countedWords, shards), threadTime()
+			for range b.N/loadBatch + 1 {
+				router.Split(l.in.Batch)
+			}
+			b.ReportMetric(float64(threadTime()-began)/float64(b.N), "ns/op")
+		})
+	}
+}

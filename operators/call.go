@@ -3,6 +3,7 @@ package operators
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/weirstream/weir/plan"
@@ -63,6 +64,10 @@ func newCall(d CallDescription, result record.Field, s *shape, retractions, reve
 
 // addAll adds value rows[i] of v, which is not NULL, to entry ids[i].
 func (c *call) addAll(p *pool, ids []uint32, v *record.Vector, rows []int32) {
+	if c.best != 0 && c.input.InInts() {
+		c.offerInts(p, ids, v.Ints, rows)
+		return
+	}
 	if c.Distinct || c.Func == plan.Min || c.Func == plan.Max || c.terms != nil {
 		for i, id := range ids {
 			if i%passSize == 0 {
@@ -117,6 +122,19 @@ func (c *call) better(it, than item) bool {
 func (c *call) offer(h *heap, e []uint64, it item) {
 	if c.better(it, h.item(valueAt(e[c.best:]))) {
 		h.replace(e[c.best:], it)
+	}
+}
+
+// offerInts is offer for numbers, which are always inline.
+func (c *call) offerInts(p *pool, ids []uint32, values []int64, rows []int32) {
+	words, stride, flip := p.words[c.best:], p.stride, -uint64(plan.Max-c.Func)
+	for i, id := range ids {
+		to := words[int(id)*stride:][:2]
+		v, best := intValue(values[rows[i]]), valueAt(to)
+		_, less := bits.Sub64(bits.ReverseBytes64(best.hi)^flip, bits.ReverseBytes64(v.hi)^flip, 0)
+		_, less = bits.Sub64(bits.ReverseBytes64(best.lo)^flip, bits.ReverseBytes64(v.lo)^flip, less)
+		take := -(less | (best.tag()-1)>>63)
+		value{best.lo ^ (best.lo^v.lo)&take, best.hi ^ (best.hi^v.hi)&take}.put(to)
 	}
 }
 

@@ -142,13 +142,13 @@ func (f *fixed) enqueue(p pane, first int64, from, to int) {
 	}
 	for at := first; at <= last && from < to; at += f.slide {
 		w := f.open.obtain(at)
-		if w.waiting == 0 {
+		if w.place == 0 {
 			f.waiting = extended(f.waiting, 1)
-			w.waiting = len(f.waiting)
-			q := &f.waiting[w.waiting-1]
+			w.place = len(f.waiting)
+			q := &f.waiting[w.place-1]
 			q.window, q.picked = w, q.picked[:0]
 		}
-		q := &f.waiting[w.waiting-1]
+		q := &f.waiting[w.place-1]
 		q.picked = extended(q.picked, to-from)
 		for i, added := 0, q.picked[len(q.picked)-(to-from):]; i < len(added); i++ {
 			added[i] = int32(from + i)
@@ -201,7 +201,7 @@ func (f *fixed) apply(t *turn) error {
 			rows = q.rows
 		}
 		f.groups = append(f.groups, group{pool: &q.pool, ids: q.ids, rows: rows})
-		q.window.waiting, q.window = 0, nil
+		q.place, q.window = 0, nil
 	}
 	f.waiting, f.queued = f.waiting[:0], 0
 	if _, err := f.add(t, f.groups, false); err != nil || len(f.updates) == 0 {

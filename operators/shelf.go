@@ -3,8 +3,8 @@ package operators
 // window is the table of one window or pane.
 type window struct {
 	*table
-	// waiting is 1 more than the window's place in fixed.waiting, or 0.
-	waiting int
+	// place is 1 more than the window's index in fixed.waiting, or 0.
+	place int
 }
 
 // windowOverhead is about the bytes that a window takes besides its entries and index.
