@@ -15,18 +15,25 @@ var javaClientSettings = []string{
 
 func kafkaCases() []benchCase {
 	flink := []string{"api=datastream", "execution.checkpointing.interval=1s", "execution.checkpointing.storage=filesystem"}
-	streams := []string{
+	return []benchCase{
+		topicToTopic("filter", "flink", "Flink", 30_000_000, flink),
+		topicToTopic("window", "flink", "Flink", 30_000_000, flink),
+		topicToTopic("filter", "streams", "Kafka Streams", 20_000_000, streamsSettings()),
+		windowOnStreams(),
+		latencyCase(),
+	}
+}
+
+func streamsSettings() []string {
+	return []string{
 		"api=streams", "commit.interval.ms=1000",
 		fmt.Sprint("num.stream.threads=", partitions()), fmt.Sprint("partitions=", partitions()),
 		"default.dsl.store=in_memory", "statestore.cache.max.bytes=100000000",
 	}
-	return []benchCase{
-		topicToTopic("filter", "flink", "Flink", 30_000_000, flink),
-		topicToTopic("window", "flink", "Flink", 30_000_000, flink),
-		topicToTopic("filter", "streams", "Kafka Streams", 20_000_000, streams),
-		topicToTopic("window", "streams", "Kafka Streams", 10_000_000, streams),
-		latencyCase(),
-	}
+}
+
+func windowOnStreams() benchCase {
+	return topicToTopic("window", "streams", "Kafka Streams", 10_000_000, streamsSettings())
 }
 
 // A route is the pair of topics of one trial.

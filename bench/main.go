@@ -15,7 +15,7 @@ import (
 )
 
 func allCases() []benchCase {
-	return slices.Concat(coreCases(), stateCases(), sqlCases(), nexmarkCases(), shapeCases(), kafkaCases(), []benchCase{mysqlCase(), rabbitMQCase()}, authoringCases())
+	return slices.Concat(coreCases(), stateCases(), sqlCases(), nexmarkCases(), shapeCases(), kafkaCases(), clusterCases(), []benchCase{mysqlCase(), rabbitMQCase()}, authoringCases())
 }
 
 func main() {

@@ -91,7 +91,7 @@ func assign(stages int, claims map[string]claim) map[string]share {
 		}
 		balanceStage(hands, stage)
 	}
-	balanceTotals(hands)
+	balanceTotals(hands, kept)
 	shares := map[string]share{}
 	for _, h := range hands {
 		shares[h.member] = share{Tasks: slices.Concat(h.stages...), Sizes: sizes, Members: len(hands), Done: done && len(finished) > 0}
@@ -115,18 +115,21 @@ func balanceStage(hands []*hand, stage int) {
 	}
 }
 
-// balanceTotals moves from the earliest stage that it can, since first stages have no state to reload.
-func balanceTotals(hands []*hand) {
+// balanceTotals moves a task that is moving anyway, or else one of the earliest stage that it can, since first stages
+// have no state to reload.
+func balanceTotals(hands []*hand, kept map[taskID]bool) {
 	byTotal := func(a, b *hand) int { return cmp.Compare(a.total, b.total) }
 	for {
 		most, fewest := slices.MaxFunc(hands, byTotal), slices.MinFunc(hands, byTotal)
 		if most.total-fewest.total < 2 {
 			return
 		}
-		stage := 0
-		for len(most.stages[stage]) <= len(fewest.stages[stage]) {
-			stage++
+		best := -1
+		for stage, tasks := range most.stages {
+			if len(tasks) > len(fewest.stages[stage]) && (best < 0 || !kept[tasks[len(tasks)-1]]) {
+				best = stage
+			}
 		}
-		most.pass(stage, fewest)
+		most.pass(best, fewest)
 	}
 }

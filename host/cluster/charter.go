@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/storage"
 	"github.com/weirstream/weir/host/checkpoint"
+	"github.com/weirstream/weir/operators"
 )
 
 const charterVersion = 1
@@ -24,9 +25,10 @@ type charter struct {
 	Run     string `json:"run"`
 	// Shape spells the plan, a line for each source, keyed step and sink.
 	Shape []string `json:"shape"`
-	// Partitions is that of each shuffle that has a key, and Topics names the shuffles.
-	Partitions int      `json:"shuffle_partitions"`
-	Topics     []string `json:"shuffle_topics"`
+	// Partitions is that of each shuffle that has a key. Topics names the shuffles, and States has the step after each.
+	Partitions int                     `json:"shuffle_partitions"`
+	Topics     []string                `json:"shuffle_topics"`
+	States     []operators.Description `json:"states"`
 	// Inputs has, for each first stage, where each of its tasks starts. A list only grows.
 	Inputs map[int][]connectors.Position `json:"inputs"`
 	// Ready says that the topics were made, so one that is missing has been lost.

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -167,11 +166,8 @@ func newStage(parent *stage, route *shuffle.Route, keyed *plan.Step) *stage {
 		last = last.Then("watermark for "+keyed.Name, &plan.Time{Watermark: plan.BySource})
 	}
 	last.Next = []*plan.Step{keyed}
-	state, _ := json.Marshal(operators.Describe(route.To, route.Schema))
-	s.shape = []string{
-		fmt.Sprintf("sends (%s) from stage %d to step %s, by the columns %v", route.Schema, parent.index, keyed.Name, operators.KeyColumns(route.To, route.Schema)),
-		fmt.Sprintf("keeps %s in step %s", state, keyed.Name),
-	}
+	key := route.Schema.Pick(operators.KeyColumns(route.To, route.Schema))
+	s.shape = []string{fmt.Sprintf("sends (%s) from stage %d to step %s by the key (%s)%s", route.Schema, parent.index, keyed.Name, key, route.Combining())}
 	return s
 }
 

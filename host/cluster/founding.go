@@ -23,14 +23,18 @@ func (j *Job) found(old *charter, partitions int) error {
 	for _, s := range j.stages {
 		if !s.isFirst() {
 			c.Topics = append(c.Topics, fmt.Sprintf("weir-%s-%s-shuffle-%d", c.Name, c.Run, s.index))
+			c.States = append(c.States, operators.Describe(s.route.To, s.route.Schema))
 			continue
 		}
 		start, err := j.startOf(s)
 		if err != nil {
+			// The offsets that the source objects to may be those of a process that has just founded the job.
+			if stored, _ := j.charter.load(j.ctx, false); old == nil && stored != nil {
+				return nil
+			}
 			return s.root.Explain(err)
 		}
 		c.Inputs[s.index], c.Partitions = start, max(c.Partitions, len(start))
-		s.growTo(len(start))
 	}
 	c.Partitions = cmp.Or(partitions, min(max(c.Partitions, fewestPartitions), operators.KeyGroups))
 	if j.config.Check {
@@ -72,46 +76,54 @@ func (j *Job) shape() (lines []string) {
 // adopt refuses a charter that is not this job's, and otherwise sizes the stages by it.
 func (j *Job) adopt(partitions int) error {
 	c := j.charter.current()
-	if difference := differs(c, j.config.Name, j.shape(), partitions); difference != "" {
-		return fmt.Errorf("the state in %s is not this job's: %s; run the job as it was, use another --cluster and --state, or start over with --fresh",
-			j.outline.State, difference)
+	if err := cmp.Or(differs(c, j.config.Name, j.shape(), partitions), j.size(c)); err != nil {
+		return fmt.Errorf("the state in %s is not this job's: %w; run the job as it was, use another --cluster and --state, or start over with --fresh",
+			j.outline.State, err)
 	}
 	j.config.Run = c.Run
-	topics := c.Topics
+	return nil
+}
+
+func (j *Job) size(c *charter) error {
+	shuffles := 0
 	for _, s := range j.stages {
 		if s.isFirst() {
 			s.growTo(len(c.Inputs[s.index]))
 			continue
 		}
-		if len(topics) == 0 || c.Partitions < 1 {
-			return fmt.Errorf("the state in %s is damaged: it lacks a shuffle topic; restore it, or start over with --fresh", j.outline.State)
+		if shuffles >= min(len(c.Topics), len(c.States)) || c.Partitions < 1 {
+			return errors.New("it lacks a shuffle")
 		}
-		s.route.Topic, s.route.Partitions, topics = topics[0], c.Partitions, topics[1:]
-		if len(operators.KeyColumns(s.route.To, s.route.Schema)) == 0 {
+		state := operators.Describe(s.route.To, s.route.Schema)
+		if err := operators.Compatible(c.States[shuffles], state); err != nil {
+			return fmt.Errorf("stage %d: %w", s.index, err)
+		}
+		if s.route.Topic, s.route.Partitions = c.Topics[shuffles], c.Partitions; len(state.Key) == 0 {
 			s.route.Partitions = 1
 		}
 		s.growTo(s.route.Partitions)
+		shuffles++
 	}
 	return nil
 }
 
-func differs(c *charter, name string, shape []string, partitions int) string {
+func differs(c *charter, name string, shape []string, partitions int) error {
 	for i, was := range c.Shape {
 		if i >= len(shape) {
-			return "it " + was + ", and this job does not"
+			return fmt.Errorf("it %s, and this job does not", was)
 		} else if shape[i] != was {
-			return "it " + was + ", and this job " + shape[i]
+			return fmt.Errorf("it %s, and this job %s", was, shape[i])
 		}
 	}
 	switch {
 	case len(shape) > len(c.Shape):
-		return "this job also " + shape[len(c.Shape)]
+		return fmt.Errorf("this job also %s", shape[len(c.Shape)])
 	case c.Name != name:
-		return fmt.Sprintf("its cluster is %s, not %s", c.Name, name)
+		return fmt.Errorf("its cluster is %s, not %s", c.Name, name)
 	case cmp.Or(partitions, c.Partitions) != c.Partitions:
-		return fmt.Sprintf("its keys are spread over %d shuffle partitions, not %d, and that number is fixed", c.Partitions, partitions)
+		return fmt.Errorf("its keys are spread over %d shuffle partitions, not %d, and that number is fixed", c.Partitions, partitions)
 	}
-	return ""
+	return nil
 }
 
 func (j *Job) prepareTopics() error {

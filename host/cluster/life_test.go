@@ -58,6 +58,21 @@ func TestIdleAndAddedPartitions(t *testing.T) {
 	w.same("sums", sums.all(), []string{sum("a", 0, 1), sum("a", 2, 6), sum("a", 5, 20_008), sum("b", 5, 20_000), sum("a", 6, 192)})
 }
 
+// The time step then comes after a shuffle, and most of its tasks get no row at all.
+func TestWindowsCloseOverAChangelogThatGoesOn(t *testing.T) {
+	w := newWorld(t)
+	in, out := w.topic("in", 2), w.topic("out", 1)
+	sums := w.follow(out)
+	script := strings.NewReplacer("SECOND) WITH", "SECOND, PRIMARY KEY (ts) NOT ENFORCED) WITH", "'json', 'scan", "'debezium-json', 'scan",
+		"TABLE(TUMBLE(TABLE readings, DESCRIPTOR(at_time), INTERVAL '1' SECOND))", "readings", "window_start, window_end", "TUMBLE(at_time, INTERVAL '1' SECOND)",
+	).Replace(strings.Join(w.lines(w.sumsScript(in, "", out)), ""))
+	w.send(in, 0, `{"op":"c","after":`+reading("a", 0, 1)+`}`, `{"op":"u","before":`+reading("a", 0, 1)+`,"after":`+reading("a", 0, 5)+`}`,
+		`{"op":"c","after":`+reading("a", 3000, 1)+`}`)
+	p := w.join("sql", w.write("changes.sql", script), "--idle-timeout", "300ms")
+	sums.await(p, sum("a", 0, 5))
+	stop(p)
+}
+
 func metricsOf(t *testing.T, p *weirtest.Process) string {
 	p.AwaitText("this process has")
 	response, err := http.Get(regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(p.Stderr()) + "/metrics")
@@ -154,7 +169,7 @@ func TestOnlyTheSameJobGoesOn(t *testing.T) {
 	stop(p)
 
 	text := strings.Join(w.lines(script), "")
-	w.refused("is not this job's", "sql", w.write("longer.sql", strings.Replace(text, "(at_time), INTERVAL '1'", "(at_time), INTERVAL '2'", 1)))
+	w.refused("its window is tumble:1s, not tumble:2s", "sql", w.write("longer.sql", strings.Replace(text, "(at_time), INTERVAL '1'", "(at_time), INTERVAL '2'", 1)))
 	w.refused("is not this job's", "sql", w.write("other.sql", strings.Replace(text, "SUM(vc)", "MAX(vc)", 1)))
 	w.refused("that number is fixed", "sql", script, "--shuffle-partitions", "4")
 	w.refused("its cluster is "+w.name, "sql", script, "--cluster", "other")

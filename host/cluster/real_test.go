@@ -187,6 +187,31 @@ func TestAModuleWithSeveralSteps(t *testing.T) {
 	}
 }
 
+func TestTimersAndProcessingTime(t *testing.T) {
+	w := newWorld(t)
+	in, out := w.topic("in", 1), w.topic("out", 1)
+	w.send(in, 0, readings(1, 0, 3000, 900)...)
+	job := func(folder string) []string {
+		return []string{
+			"run", weirtest.Module(t, "udfs/silence"), "--from", w.url(in) + "?scan.bounded.mode=latest-offset",
+			"--time", "ts", "--max-delay", "1s", "--param", "after=1s", "--to", folder + "/",
+		}
+	}
+	w.alone(job("alone")...)
+	w.together(job("together")...)
+	w.same("silences", w.lines("together/part-*"), w.lines("alone/part-*"))
+
+	words := w.topic("words", 2)
+	counts := w.follow(out)
+	w.send(words, 1, "to be or not to be")
+	p := w.join("run", weirtest.Module(t, "udfs/wordcount"), "--from", w.url(words), "--window", "tumble:500ms", "--to", w.url(out), "--fresh")
+	p.Await("four counts", func() bool { return len(counts.soFar()) == 4 })
+	stop(p)
+	if all := strings.Join(counts.all(), "\n"); !strings.Contains(all, `{"word":"be","count":2,`) {
+		t.Errorf("got %s", all)
+	}
+}
+
 func TestARunningClusterAdmitsNoOtherRun(t *testing.T) {
 	w := newWorld(t)
 	in, out := w.topic("in", 1), w.topic("out", 1)

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/operators"
@@ -18,6 +19,14 @@ func (r *Route) Combine() {
 	if partial, merge := a.Split(r.Schema); partial != nil {
 		r.partial, r.in, r.To, r.Schema = partial, r.Schema, merge, partial.Schema(r.Schema)
 	}
+}
+
+// Combining spells what senders make of their rows, as the end of a sentence, since the schema does not show it.
+func (r *Route) Combining() string {
+	if r.partial == nil {
+		return ""
+	}
+	return fmt.Sprint(", combined as ", operators.Describe(r.partial, r.in).Calls)
 }
 
 // combiner sums up one worker's rows until the next barrier.
