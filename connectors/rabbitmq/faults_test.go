@@ -226,7 +226,7 @@ func TestWhereAStreamIsReadFrom(t *testing.T) {
 
 func TestAStreamThatLostUnreadMessagesFailsTheJob(t *testing.T) {
 	p := newPeer(t)
-	queue := p.queueWith(amqp.Table{"x-queue-type": "stream", "x-max-length-bytes": 2000, "x-stream-max-segment-size-bytes": 1000})
+	queue := p.queueWith(amqp.Table{"x-queue-type": "stream", "x-max-length-bytes": 20_000, "x-stream-max-segment-size-bytes": 5000})
 	p.publish(queue, "first")
 	job := p.start("run", "--from", p.at("queue=%s", queue))
 	job.AwaitText("first\n")

@@ -63,13 +63,13 @@ func readConsuming(set options.Set) consuming {
 		set.Failf("consumer.arguments."+offsetArgument, "would override the checkpoint; set scan.startup.mode")
 	}
 	set.Accept("scan.startup.timestamp-millis", "scan.startup.specific-offsets")
-	switch mode := set.OneOf("scan.startup.mode", "earliest-offset", "latest-offset", "timestamp", "specific-offsets"); {
-	case mode == "latest-offset":
+	switch set.OneOf("scan.startup.mode", "earliest-offset", "latest-offset", "timestamp", "specific-offsets") {
+	case "latest-offset":
 		c.start = "next"
-	case mode == "timestamp":
+	case "timestamp":
 		set.Required("scan.startup.timestamp-millis")
 		c.start = time.UnixMilli(set.Int("scan.startup.timestamp-millis", 0, 0, math.MaxInt64))
-	case mode == "specific-offsets":
+	case "specific-offsets":
 		set.Required("scan.startup.specific-offsets")
 		c.start = set.Int("scan.startup.specific-offsets", 0, 0, math.MaxInt64)
 	}

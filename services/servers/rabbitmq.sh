@@ -26,7 +26,7 @@ configure_server() {
 		definitions.import_backend = local_filesystem
 		definitions.local.path = $DATA/definitions.json
 		log.console = true
-		log.console.use_colors = false
+		log.console.use_colors = off
 		log.file = false
 	EOF
 	cat >"$DATA/definitions.json" <<-EOF
