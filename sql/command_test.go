@@ -64,9 +64,13 @@ func TestTablesPointElsewhere(t *testing.T) {
 			t.Errorf("%s %s\ngot  %s\nwant %s", c.query, c.flags, got, c.want)
 		}
 	}
-	p := weirtest.Start(t, ".", "sql", "job.sql", "--table", "order=orders.csv")
-	if status := p.Wait(); status != 2 || !strings.Contains(p.Stderr(), `did you mean "orders"?`) {
-		t.Errorf("a misspelt table gave status %d and %s", status, p.Stderr())
+	for redirect, want := range map[string]string{"order=orders.csv": `did you mean "orders"?`, "orders=-": "standard input can be read once"} {
+		p := weirtest.Start(t, ".", "sql", "-", "--table", redirect)
+		fmt.Fprint(p.Stdin, production+"SELECT n FROM orders")
+		p.Stdin.Close()
+		if status := p.Wait(); status != 2 || !strings.Contains(p.Stderr(), want) {
+			t.Errorf("--table %s gave status %d and %s", redirect, status, p.Stderr())
+		}
 	}
 }
 

@@ -100,11 +100,22 @@ func (s *Script) print(q *syntax.Select) error {
 }
 
 func (s *Script) addQuery(r *relation) error {
+	read := []*table{r.table}
 	for _, stage := range r.stages {
+		if l, ok := stage.(*lookupStage); ok {
+			read = append(read, l.table.table)
+		}
 		if w, ok := stage.(*windowStage); ok && w.Kind == plan.Session {
 			return syntax.Errorf(w.pos, "the rows of a SESSION must be aggregated; GROUP BY its PARTITION BY columns, window_start and window_end")
 		}
 	}
-	s.queries = append(s.queries, r)
+	sink := r.stages[len(r.stages)-1].(*sinkStage)
+	for _, t := range read {
+		if s.inTurn && s.written[t.Name.Text] {
+			return syntax.Errorf(sink.pos, "this reads %s, and table.dml-sync asks it to wait for the INSERT above; "+
+				"a script's queries run at once, so put it in a second script", t.Name.Text)
+		}
+	}
+	s.queries, s.written[sink.table.Name] = append(s.queries, r), true
 	return nil
 }

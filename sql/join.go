@@ -2,6 +2,8 @@ package sql
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/plan"
@@ -37,21 +39,42 @@ func (b binder) on(r *relation, j syntax.Join) ([]*expr.Expr, error) {
 	return slices.DeleteFunc(conjuncts(condition), (*expr.Expr).IsTrue), nil
 }
 
+// tableFunction binds a call of UNNEST or of a module.
+func (s scope) tableFunction(call *syntax.Expr) (f *expr.Function, arguments []*expr.Expr, err error) {
+	switch f = s.functions[call.Text]; {
+	case f != nil:
+		arguments, err = s.arguments(call, f)
+	case call.Text != "UNNEST":
+		err = fmt.Errorf("there is no table function %s; declare it with CREATE FUNCTION %[1]s AS 'module.wasm'", call.Text)
+	case len(call.Args) != 1:
+		err = errors.New("UNNEST takes one array or map")
+	default:
+		if arguments, err = s.bindAll(call.Args); err == nil {
+			f, err = expr.Unnest(arguments[0])
+		}
+	}
+	return f, arguments, at(call.Pos, err)
+}
+
+func newLateral(l label, f *expr.Function, arguments []*expr.Expr, outer bool) (*lateralStage, []column) {
+	lateral := &lateralStage{label: l, function: f, arguments: arguments, outer: outer}
+	var columns []column
+	for _, field := range f.Map.Output {
+		result := expr.NewColumn(field.Name, field.Type.WithNullable(field.Type.Nullable || outer))
+		lateral.results, columns = append(lateral.results, result), append(columns, column{name: field.Name, value: result})
+	}
+	return lateral, columns
+}
+
 func (b binder) lateral(r *relation, j syntax.Join) (*relation, error) {
 	call := j.Right.Call
-	f := b.functions[call.Text]
-	if f == nil {
-		return nil, syntax.Errorf(call.Pos, "there is no table function %s; declare it with CREATE FUNCTION %[1]s AS 'module.wasm'", call.Text)
-	}
-	arguments, err := b.scope(r, "a table function").arguments(call, f)
+	f, arguments, err := b.scope(r, "a table function").tableFunction(call)
 	if err != nil {
 		return nil, err
 	}
-	lateral := &lateralStage{label: b.label(call.Pos, call.Text), function: f, arguments: arguments, outer: j.Left}
-	var columns []column
-	for _, field := range f.Map.Output {
-		result := expr.NewColumn(field.Name, field.Type.WithNullable(field.Type.Nullable || j.Left))
-		lateral.results, columns = append(lateral.results, result), append(columns, column{name: field.Name, value: result})
+	lateral, columns := newLateral(b.label(call.Pos, call.Text), f, arguments, j.Left)
+	if len(columns) == 1 && columns[0].name == "EXPR$0" {
+		columns[0].name = cmp.Or(j.Right.Alias.Text, columns[0].name)
 	}
 	if columns, err = renamed(columns, j.Right.Alias.Text, j.Right.Columns); err != nil {
 		return nil, err

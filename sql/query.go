@@ -47,6 +47,9 @@ func (b binder) query(q *syntax.Select) (*relation, error) {
 		}
 		b.with[v.Name.Text] = r
 	}
+	if q.Values != nil {
+		return b.values(q)
+	}
 	r, err := b.rows(q)
 	if err != nil {
 		return nil, err
@@ -122,17 +125,6 @@ func (b binder) named(f *syntax.From) (*relation, error) {
 		return nil, err
 	}
 	return t.rows, nil
-}
-
-// oneRow is what a query with no FROM reads.
-func (b binder) oneRow(pos syntax.Pos) (*relation, error) {
-	name := func(text string) syntax.Name { return syntax.Name{Pos: pos, Text: text} }
-	t, err := b.bindTable(&syntax.CreateTable{
-		Name:    name("one row"),
-		Columns: []syntax.Column{{Name: name("unused"), Type: &syntax.Type{Name: "INT"}}},
-		Options: []syntax.Option{{Key: name("connector"), Value: name("datagen")}, {Key: name("number-of-rows"), Value: name("1")}},
-	}, b.owner+"/one row")
-	return &relation{table: t}, err
 }
 
 // items binds a select list.

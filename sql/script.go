@@ -32,6 +32,7 @@ type Script struct {
 	functions map[string]*expr.Function
 	// queries are the INSERTs and bare SELECTs. Each chain ends in a sink.
 	queries []*relation
+	written map[string]bool
 	owners  uniqueNames
 	steps   uniqueNames
 }
@@ -41,7 +42,7 @@ func Load(name, text string, load FunctionLoader) (*Script, error) {
 	s := &Script{
 		source: syntax.Source{Name: name, Text: text}, load: load,
 		tables: map[string]*table{}, views: map[string]*relation{}, functions: map[string]*expr.Function{},
-		owners: uniqueNames{}, steps: uniqueNames{},
+		written: map[string]bool{}, owners: uniqueNames{}, steps: uniqueNames{},
 	}
 	statements, err := syntax.Parse(text)
 	if err == nil {

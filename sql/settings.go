@@ -17,6 +17,8 @@ type settings struct {
 	job plan.Job
 	env expr.Env
 	ttl time.Duration
+	// inTurn says that the script expects each INSERT to end before the next statement starts.
+	inTurn bool
 }
 
 // tuning has the starts of settings that change how Flink runs a job, but not its results.
@@ -24,7 +26,7 @@ var tuning = []string{
 	"env.java.", "execution.buffer-timeout", "execution.checkpointing.", "execution.target", "heartbeat.", "high-availability",
 	"jobmanager.", "kubernetes.", "metrics.", "pipeline.auto-watermark-interval", "pipeline.max-parallelism",
 	"pipeline.object-reuse", "pipeline.operator-chaining", "rest.", "restart-strategy", "sql-client.", "state.backend",
-	"state.checkpoint", "state.savepoints.", "table.dml-sync", "table.dynamic-table-options.enabled", "table.exec.mini-batch.",
+	"state.checkpoint", "state.savepoints.", "table.dynamic-table-options.enabled", "table.exec.mini-batch.",
 	"table.exec.resource.", "table.exec.sink.keyed-shuffle", "table.exec.sink.upsert-materialize", "table.optimizer.",
 	"taskmanager.", "yarn.",
 }
@@ -40,6 +42,7 @@ func (s *settings) set(o syntax.Option, afterQuery bool) error {
 	if set.Has("execution.runtime-mode") {
 		job.Batch = set.OneOf("execution.runtime-mode", "streaming", "batch", "automatic") == "batch"
 	}
+	s.inTurn = set.Bool("table.dml-sync", s.inTurn)
 	s.ttl = set.Duration("table.exec.state.ttl", s.ttl)
 	s.env.Zone = options.Parse(set, "table.local-time-zone", s.env.Zone, parseZone)
 

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -84,4 +85,21 @@ func (l *loader) loadFunction(path string) (record.Schema, *plan.Map, error) {
 		return nil, nil, err
 	}
 	return module.Function()
+}
+
+// checkStdin refuses a second reader of standard input, which would get only a part of it, or nothing.
+func (l *loader) checkStdin() error {
+	var readers []string
+	if l.Script == "-" || l.Tables == "-" {
+		readers = append(readers, "the script")
+	}
+	for table := range l.tables() {
+		if table.Options["connector"] == "stdin" {
+			readers = append(readers, cmp.Or(table.Name, "the job"))
+		}
+	}
+	if slices.Sort(readers); len(readers) > 1 {
+		return fmt.Errorf("standard input can be read once, and both %s and %s come from it; put one in a file", readers[0], readers[1])
+	}
+	return nil
 }

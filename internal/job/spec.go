@@ -2,6 +2,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,7 +107,7 @@ func (l *loader) load() (err error) {
 		l.Plan, err = l.planModule()
 	}
 	if err == nil {
-		err = l.applyRedirects()
+		err = cmp.Or(l.applyRedirects(), l.checkStdin())
 	}
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func (env Env) comparable(a, b *Expr) (*Expr, *Expr, error) {
 	if t.Kind == record.Decimal && a.IsNumber() && b.IsNumber() {
 		return env.widen(a, asDecimal(a.Type)), env.widen(b, asDecimal(b.Type)), nil
 	}
-	pair, _, err := env.unify([]*Expr{a, b})
+	pair, _, err := env.Unify([]*Expr{a, b})
 	if err != nil {
 		return nil, nil, err
 	}

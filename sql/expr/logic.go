@@ -122,7 +122,7 @@ func caseOf(s site) (*Expr, error) {
 			results = append(results, arg)
 		}
 	}
-	results, t, err := s.unify(results)
+	results, t, err := s.Unify(results)
 	for i := 0; i < len(args) && err == nil; i++ {
 		if isResult(i) {
 			args[i] = results[i/2]
@@ -146,7 +146,7 @@ func nullIf(s site) (*Expr, error) {
 }
 
 func coalesce(s site) (*Expr, error) {
-	args, t, err := s.unify(s.args)
+	args, t, err := s.Unify(s.args)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +155,7 @@ func coalesce(s site) (*Expr, error) {
 }
 
 func extreme(s site) (*Expr, error) {
-	args, t, err := s.unify(s.args)
+	args, t, err := s.Unify(s.args)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,9 @@ type Function struct {
 	Map   *plan.Map
 }
 
+// enoughRows is where a built-in Function leaves the rest of a batch for its next call.
+const enoughRows = 16 << 10
+
 // caller hands a Function the rows that it can take: those with no NULL where its input allows none.
 type caller struct {
 	*Function
@@ -104,7 +107,7 @@ func (s *scalarCaller) collect(c *call, out *record.Batch) {
 // Lateral returns a step that joins each row to those that f emits for its columns args. The step emits the columns
 // keep, and then results, which stand for f's. If outer is set, a row for which f emits nothing is joined to NULLs.
 func Lateral(layout []*Expr, f *Function, args, keep, results []*Expr, outer bool) *plan.Map {
-	return &plan.Map{Output: Schema(slices.Concat(keep, results)), New: func(w *plan.Worker) plan.Function {
+	return &plan.Map{Output: Schema(slices.Concat(keep, results)), Repeatable: f.Map.Repeatable, New: func(w *plan.Worker) plan.Function {
 		return &lateral{
 			caller: f.newCaller(w), args: Indexes(layout, args), keep: Indexes(layout, keep), outer: outer,
 			left: newSelection(Schema(keep)), right: record.NewBatch(Schema(results)),

@@ -121,7 +121,7 @@ func collectionOf(s site) (*Expr, error) {
 		for i := part; i < len(args); i += width {
 			members = append(members, s.args[i])
 		}
-		members, common, err := s.unify(members)
+		members, common, err := s.Unify(members)
 		if err != nil {
 			return nil, err
 		}

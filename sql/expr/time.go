@@ -130,7 +130,7 @@ func timestampDiff(s site) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	args, t, err := s.unify(s.args)
+	args, t, err := s.Unify(s.args)
 	if err != nil {
 		return nil, err
 	}

@@ -117,8 +117,8 @@ func widestNumber(a, b *record.Type) *record.Type {
 	return decimalOf(whole+scale, scale)
 }
 
-// unify converts expressions to their common type.
-func (env Env) unify(exprs []*Expr) ([]*Expr, *record.Type, error) {
+// Unify converts expressions to their common type.
+func (env Env) Unify(exprs []*Expr) ([]*Expr, *record.Type, error) {
 	t, err := CommonType(exprs...)
 	if err != nil {
 		return nil, nil, err

@@ -36,7 +36,7 @@ func (env Env) WindowTime(end *Expr, k record.Kind) *Expr {
 func (env Env) Hops(w plan.Window, t *record.Type) *Function {
 	return &Function{
 		Input: record.Schema{{Name: "time", Type: t.WithNullable(false)}},
-		Map: &plan.Map{Output: plan.Bounds(), New: func(*plan.Worker) plan.Function {
+		Map: &plan.Map{Output: plan.Bounds(), Repeatable: true, New: func(*plan.Worker) plan.Function {
 			return &hops{Env: env, window: w, out: record.NewBatch(plan.Bounds())}
 		}},
 	}
@@ -50,12 +50,11 @@ type hops struct {
 }
 
 func (h *hops) Apply(in *record.Batch, from int, _ plan.Fail) (*record.Batch, int, error) {
-	const enough = 16 << 10
 	h.out.Reset()
 	h.rows = h.rows[:0]
 	times, starts, ends := in.Columns[0], h.out.Columns[0], h.out.Columns[1]
 	size, slide := h.window.Size*millisecond, h.window.Slide*millisecond
-	for ; from < in.Len && len(h.rows) < enough; from++ {
+	for ; from < in.Len && len(h.rows) < enoughRows; from++ {
 		wall := h.toWall(times.Type.Kind, times.Ints[from])
 		for start := lastStart(h.window, wall); start > wall-size; start -= slide {
 			starts.Ints, ends.Ints = append(starts.Ints, start), append(ends.Ints, start+size)

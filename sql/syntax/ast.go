@@ -95,6 +95,7 @@ type Insert struct {
 type Select struct {
 	Pos      Pos
 	With     []*CreateView
+	Values   []*Expr // the rows of VALUES, which has none of the clauses below
 	Distinct bool
 	Items    []Item
 	From     *From // nil in SELECT 1

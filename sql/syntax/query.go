@@ -42,8 +42,9 @@ func (p *parser) query() *Select {
 
 func (p *parser) selectBody() *Select {
 	q := &Select{Pos: p.pos()}
-	if p.sees("VALUES") {
-		p.fail("VALUES is not supported; put the rows in a file, and declare a table over it")
+	if p.accept("VALUES") {
+		q.Values = commaList(p, p.expr)
+		return q
 	}
 	p.expect("SELECT")
 	q.Distinct = p.acceptAny("DISTINCT", "ALL") == "DISTINCT"
@@ -136,8 +137,6 @@ func (p *parser) from() *From {
 	case p.accept("TABLE", "("):
 		p.tableFunction(from)
 		p.expect(")")
-	case p.sees("UNNEST", "("):
-		p.fail("UNNEST is not supported; a module can emit a row for each element, through LATERAL TABLE")
 	case p.seesName() && p.peek(1).key == "(":
 		p.tableFunction(from)
 	case lateral:

@@ -260,7 +260,7 @@ func (p *parser) insert() *Insert {
 	if p.sees("PARTITION") {
 		p.fail("a PARTITION clause is not supported; select the partition's value as a column")
 	}
-	if p.sees("(") && !p.sees("(", "SELECT") && !p.sees("(", "WITH") && !p.sees("(", "(") {
+	if p.sees("(") && !p.sees("(", "SELECT") && !p.sees("(", "WITH") && !p.sees("(", "VALUES") && !p.sees("(", "(") {
 		insert.Columns = p.names()
 	}
 	insert.Query = p.query()
