@@ -81,10 +81,12 @@ func TestFrozenWriterIsFenced(t *testing.T) {
 		outcome := make(chan error, 1)
 		go func() { outcome <- stale.sink.Commit(t.Context()) }()
 		<-frozen
+		way.refuse(true) // A frozen process does not reconnect.
 
 		successor := *stale
 		must(t, successor.open())
 		close(thaw)
+		way.refuse(false)
 		if err := <-outcome; !errors.Is(err, connectors.ErrTakenOver) {
 			t.Errorf("the stale writer's commit: %v", err)
 		}

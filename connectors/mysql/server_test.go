@@ -224,16 +224,20 @@ func (n *network) set(text string, skip int, spring func() (deliver bool)) <-cha
 	return sprung
 }
 
+// refuse turns new connections away, or stops doing so.
+func (n *network) refuse(down bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.down = down
+}
+
 func (n *network) fail() (mend func()) {
+	n.refuse(true)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, conn := range n.conns {
 		conn.Close()
 	}
-	n.conns, n.down = nil, true
-	return func() {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.down = false
-	}
+	n.conns = nil
+	return func() { n.refuse(false) }
 }
