@@ -102,3 +102,19 @@ func TestSortOrdinals(t *testing.T) {
 		}
 	})
 }
+
+func TestALargeDistinctSurvivesARestart(t *testing.T) {
+	const values = 60_000
+	op := &plan.Aggregate{Window: windowOf(t, "hop:2s/1s"), Calls: []plan.Call{callOf(plan.CountValues, 0, true, nullable(record.Int64))}}
+	next := distinctKeys()
+	l := newLoad(t, op, func() uint64 { return next() % values })
+	l.feed(2 * values)
+	r := newRig(t, job{op: op, in: countedWords, eventTime: true}, 1)
+	r.shards[0] = l.Operator
+	r.restart(op, countedWords, 2)
+	r.run([]moment{{watermark: record.EndOfTime}})
+	sameResults(t, "the counts", r.results, []result{{0, "+I[60000, -1000, 1000] @999"}, {0, "+I[60000, 0, 2000] @1999"}})
+	if s := r.stats(); s.Bytes > 8192 {
+		t.Errorf("%+v is left", s)
+	}
+}
