@@ -84,9 +84,11 @@ func TestFrozenWriterIsFenced(t *testing.T) {
 		way.refuse(true) // A frozen process does not reconnect.
 
 		successor := *stale
-		must(t, successor.open())
+		successor.table = pairs(d.options("t"), 0)
+		err := successor.open()
 		close(thaw)
 		way.refuse(false)
+		must(t, err)
 		if err := <-outcome; !errors.Is(err, connectors.ErrTakenOver) {
 			t.Errorf("the stale writer's commit: %v", err)
 		}
