@@ -91,8 +91,10 @@ func (f *jsonFormat) Cut(data []byte) int {
 		return cutLines(data)
 	}
 	for cut := 0; ; {
-		_, end, whole := nextSpread(data, cut)
-		if !whole {
+		start, end, whole := nextSpread(data, cut)
+		if start == len(data) {
+			return start
+		} else if !whole {
 			return cut
 		}
 		cut = end

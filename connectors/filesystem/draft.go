@@ -307,7 +307,7 @@ func (d *desk) discard(ctx context.Context, name string) error {
 			err = d.store.Remove(ctx, s.Name)
 		}
 	}
-	if err != nil || len(segments) == 0 {
+	if err != nil {
 		return err
 	}
 	return d.store.Remove(ctx, name)

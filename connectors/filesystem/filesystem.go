@@ -90,8 +90,9 @@ type config struct {
 	store      storage.Store
 	partitions partitioning
 
-	monitor time.Duration
-	pattern *regexp.Regexp
+	// settle is how long a watched file must stay as it is before it counts as complete.
+	monitor, settle time.Duration
+	pattern         *regexp.Regexp
 
 	mode, existing       string
 	partSize             int64
@@ -102,6 +103,7 @@ func readConfig(t *plan.Table, opts options.Set) (*config, error) {
 	c := &config{
 		location: opts.Required("path"),
 		monitor:  opts.Duration("source.monitor-interval", 0),
+		settle:   opts.Duration("source.settle-time", time.Minute),
 		pattern: options.Parse(opts, "source.path.regex-pattern", nil, func(s string) (*regexp.Regexp, error) {
 			return regexp.Compile("^(?:" + s + ")$")
 		}),
@@ -129,6 +131,9 @@ func readConfig(t *plan.Table, opts options.Set) (*config, error) {
 	if c.store, err = storage.New(c.location, opts); err != nil {
 		opts.Failf("path", "%v", err)
 		return nil, opts.Err()
+	}
+	if c.monitor == 0 || strings.HasPrefix(c.identity(), "s3:") { // An object appears whole.
+		c.settle = 0
 	}
 	if c.partitions, err = newPartitioning(t, opts); err != nil {
 		return nil, err

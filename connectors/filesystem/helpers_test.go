@@ -2,6 +2,7 @@ package filesystem_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -117,8 +118,10 @@ func openSource(t *testing.T, table *plan.Table, from *reading) (*reading, error
 	return r, err
 }
 
-func (r *reading) chunk() error {
-	chunk, err := r.Read(r.t.Context())
+func (r *reading) chunk() error { return r.chunkWithin(r.t.Context()) }
+
+func (r *reading) chunkWithin(ctx context.Context) error {
+	chunk, err := r.Read(ctx)
 	if err != nil {
 		return err
 	}

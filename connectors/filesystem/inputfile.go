@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/cutter"
@@ -26,25 +27,33 @@ type progress struct {
 	// stamp is the file's when it was opened, and done says that it was then read to its end.
 	stamp stamp
 	done  bool
+	id    string
 
 	// recent is the mark before the last chunk. A file that grows while it is watched is checked from there on.
 	recent cutter.Mark
-	// listed is the stamp in the latest listing, and scan that listing's number.
-	listed stamp
-	scan   int
+	// listed is the stamp in the latest listing, and changed is when the file came to have it.
+	listed  stamp
+	changed time.Time
+	// explained says that the user has been told why the file's end waits.
+	explained bool
 }
 
 // noteLayout spells a position's note: lines, checksum, whether the last line is open, size, time, and done.
+// The file's ID follows a slash, if it has one.
 const noteLayout = "%d %x %t %d %d %t"
 
 func (p *progress) position(partition string) connectors.Position {
 	note := fmt.Sprintf(noteLayout, p.mark.Lines, p.mark.Sum, p.mark.Open, p.stamp.size, p.stamp.modified, p.done)
+	if p.id != "" {
+		note += "/" + p.id
+	}
 	return connectors.Position{Partition: partition, Offset: p.mark.Offset, Note: note}
 }
 
 func progressAt(at connectors.Position) (*progress, error) {
-	p := &progress{mark: cutter.Mark{Offset: at.Offset}}
-	_, err := fmt.Sscanf(at.Note, noteLayout, &p.mark.Lines, &p.mark.Sum, &p.mark.Open, &p.stamp.size, &p.stamp.modified, &p.done)
+	note, id, _ := strings.Cut(at.Note, "/")
+	p := &progress{mark: cutter.Mark{Offset: at.Offset}, id: id}
+	_, err := fmt.Sscanf(note, noteLayout, &p.mark.Lines, &p.mark.Sum, &p.mark.Open, &p.stamp.size, &p.stamp.modified, &p.done)
 	if err != nil {
 		return nil, fmt.Errorf("the checkpoint's position for %s is not that of a file: %w", at.Partition, err)
 	}

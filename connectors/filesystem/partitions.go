@@ -51,7 +51,7 @@ func (p *partitioning) appendFolder(dst []byte, b *record.Batch, row int) ([]byt
 		case v.Type.Kind == record.Bool:
 			dst = v.Print(dst, row)
 		default:
-			dst = appendEscaped(dst, v.Spell(scratch[:0], row, p.zone))
+			dst = p.appendValueName(dst, v.Spell(scratch[:0], row, p.zone))
 		}
 		if len(dst)-start > longestName {
 			return dst, fmt.Errorf("column %q: the value is too long to name a folder, which has at most %d bytes", name, longestName)
@@ -59,6 +59,17 @@ func (p *partitioning) appendFolder(dst []byte, b *record.Batch, row int) ([]byt
 		dst = append(dst, '/')
 	}
 	return dst, nil
+}
+
+// hiveNull is what Hive and Spark call the folder for NULL.
+const hiveNull = "__HIVE_DEFAULT_PARTITION__"
+
+// appendValueName escapes the first byte of a value that would otherwise be read back as NULL.
+func (p *partitioning) appendValueName(dst, value []byte) []byte {
+	if string(value) == p.null || string(value) == hiveNull {
+		dst, value = fmt.Appendf(dst, "%%%02X", value[0]), value[1:]
+	}
+	return appendEscaped(dst, value)
 }
 
 // appendEscaped escapes what Flink and Hive escape, so that a value stays one name.
@@ -87,8 +98,8 @@ func (p *partitioning) appendValue(v *record.Vector, column, file string) error 
 		if !ok || !strings.EqualFold(unescape(name), column) {
 			continue
 		}
-		if value = unescape(value); value != p.null && value != "__HIVE_DEFAULT_PARTITION__" {
-			return v.AppendParsed([]byte(value), p.zone)
+		if value != string(appendEscaped(nil, []byte(p.null))) && value != hiveNull {
+			return v.AppendParsed([]byte(unescape(value)), p.zone)
 		}
 		if !v.Type.Nullable {
 			return fmt.Errorf("the folder %s stands for NULL, but the column is NOT NULL", folder)

@@ -231,3 +231,20 @@ func TestCheckOverlap(t *testing.T) {
 	wantError(t, check("in/a.txt", table("x.txt"), table("./x.txt", "sink.mode", "append")), "two outputs")
 	must(t, check("in/a.txt", table("out/"), table("out/")))
 }
+
+func TestPartitionValuesComeBackAsTheyWereWritten(t *testing.T) {
+	dir := t.TempDir()
+	out := table(dir)
+	out.PartitionedBy, out.Columns = []string{"key"}, append(out.Columns, column("key", record.String))
+	var rows []string
+	for _, value := range []string{
+		"..", ".", "../../x", "a/b", "a=b", "%2F", "100%", "a+b c ", "_x", "é世", "a\nb\x00", `\:*?"`,
+		"__DEFAULT_PARTITION__", "__HIVE_DEFAULT_PARTITION__", "null",
+	} {
+		rows = append(rows, "row|"+value)
+	}
+	mustOpenSink(t, out, conformance.Env(t), nil).write(rows...).commit(true)
+	r, err := readAll(t, out, nil)
+	must(t, err)
+	equal(t, slices.Sorted(slices.Values(r.rows)), slices.Sorted(slices.Values(rows))...)
+}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/connectors"
@@ -32,13 +34,14 @@ type source struct {
 	patient storage.Store
 
 	files map[string]*progress // by partition
-	scans int
+	// held has the files whose end waits, because they may still be written. They hold the watermark.
+	held map[string]bool
 	// queue has the files to read, and backlog their bytes.
 	queue   []queued
 	backlog int64
-	// forgotten has the news of files that are gone.
-	forgotten []connectors.Position
-	nextScan  time.Time
+	// changes has the news of files that are gone or renamed.
+	changes  []connectors.Position
+	nextScan time.Time
 
 	// cutter reads the head of the queue.
 	cutter *cutter.Cutter
@@ -61,7 +64,7 @@ func newSource(t *plan.Table, opts options.Set) (connectors.Source, error) {
 		open := func(ctx context.Context) (io.ReadCloser, error) { return openFile(ctx, c.store, "", 0) }
 		return cutter.Pipe(c.identity(), codec, fill, open), err
 	}
-	return &source{config: c, table: t, codec: codec, files: map[string]*progress{}}, nil
+	return &source{config: c, table: t, codec: codec, files: map[string]*progress{}, held: map[string]bool{}}, nil
 }
 
 func (s *source) Info() connectors.SourceInfo {
@@ -129,14 +132,19 @@ func (s *source) Read(ctx context.Context) (connectors.Chunk, error) {
 	for {
 		switch {
 		case len(s.queue) > 0 && s.cutter == nil:
-			return s.begin()
+			if current, err := s.recheck(ctx); err != nil {
+				return connectors.Chunk{}, err
+			} else if current {
+				return s.begin()
+			}
+			continue
 		case len(s.queue) > 0:
 			return s.next(ctx)
-		case !s.idle || len(s.forgotten) > 0:
+		case !s.idle || len(s.changes) > 0:
 			s.idle = true
 			live := connectors.Partition{Name: unread, CaughtUp: true}
 			if s.files[s.latest] != nil {
-				live.Name = s.latest
+				live = connectors.Partition{Name: s.latest, CaughtUp: !s.held[s.latest]}
 			}
 			return s.news(live), nil
 		case s.monitor == 0:
@@ -145,17 +153,44 @@ func (s *source) Read(ctx context.Context) (connectors.Chunk, error) {
 		if err := retry.Sleep(ctx, time.Until(s.nextScan)); err != nil {
 			return connectors.Chunk{}, err
 		}
-		// A folder that is missing for a while, as when it is being replaced, keeps its positions.
-		if _, err := s.scan(ctx, s.patient); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := s.rescan(ctx); err != nil {
 			return connectors.Chunk{}, err
 		}
 	}
 }
 
 func (s *source) news(live ...connectors.Partition) connectors.Chunk {
-	chunk := connectors.Chunk{Partition: live[0].Name, Live: live, Progress: s.forgotten, Backlog: s.backlog}
-	s.forgotten = nil
+	for _, partition := range slices.Sorted(maps.Keys(s.held)) {
+		if partition != live[0].Name {
+			live = append(live, connectors.Partition{Name: partition})
+		}
+	}
+	chunk := connectors.Chunk{Partition: live[0].Name, Live: live, Progress: s.changes, Backlog: s.backlog}
+	s.changes = nil
 	return chunk
+}
+
+// recheck reports whether the next file is still the one that was listed. If not, the folder is listed again.
+func (s *source) recheck(ctx context.Context) (bool, error) {
+	q := &s.queue[0]
+	if s.monitor == 0 || q.Modified.IsZero() {
+		return true, nil
+	}
+	now, err := s.patient.Stat(ctx, q.Name)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && now.ID != q.ID {
+		s.queue, s.backlog = nil, 0
+		return false, s.rescan(ctx)
+	}
+	q.growing = q.growing || s.settle > 0 && stampOf(now) != stampOf(q.Entry)
+	return err == nil, err
+}
+
+// rescan lets a folder that is missing for a while, as when it is being replaced, keep its positions.
+func (s *source) rescan(ctx context.Context) error {
+	if _, err := s.scan(ctx, s.patient); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // begin starts on the next file.
@@ -164,8 +199,10 @@ func (s *source) begin() (chunk connectors.Chunk, err error) {
 	if s.cutter, err = s.newCutter(q); err != nil {
 		return chunk, err
 	}
-	q.progress.stamp, q.progress.done = stampOf(q.Entry), false
-	s.latest, s.idle = q.partition, false
+	if !s.held[q.partition] || q.progress.stamp != stampOf(q.Entry) { // An end that has only waited is no newer data.
+		s.latest = q.partition
+	}
+	q.progress.stamp, q.progress.done, s.idle = stampOf(q.Entry), false, false
 	live := []connectors.Partition{{Name: q.partition}}
 	if len(s.queue) > 1 {
 		live = append(live, connectors.Partition{Name: unread})
@@ -178,7 +215,8 @@ func (s *source) next(ctx context.Context) (connectors.Chunk, error) {
 	q := &s.queue[0]
 	p, before := q.progress, s.cutter.Mark()
 	records, size, err := s.cutter.Next(ctx)
-	if err != nil && !errors.Is(err, io.EOF) {
+	unfinished := q.growing && errors.Is(err, io.ErrUnexpectedEOF)
+	if err != nil && !errors.Is(err, io.EOF) && !unfinished {
 		return connectors.Chunk{}, s.explain(*q, err)
 	}
 	p.mark = s.cutter.Mark()
@@ -186,7 +224,12 @@ func (s *source) next(ctx context.Context) (connectors.Chunk, error) {
 	if err == nil {
 		p.recent, q.left = before, q.left-passed
 	} else {
-		passed, p.done = q.left, !q.growing
+		unfinished = unfinished || q.growing && compressionOf(q.partition) == nil && p.mark.Offset < q.Size
+		if passed, p.done = q.left, !unfinished; unfinished {
+			s.held[q.partition] = true
+		} else {
+			delete(s.held, q.partition)
+		}
 		err = s.cutter.Close()
 		s.cutter, s.queue = nil, s.queue[1:]
 	}
@@ -203,7 +246,8 @@ func (s *source) newCutter(q queued) (*cutter.Cutter, error) {
 		return nil, err
 	}
 	p, name := q.progress, s.store.Path(q.Name)
-	stream := cutter.Stream{Name: name, Codec: s.codec, Fill: fill, Resume: p.mark, Growing: q.growing}
+	stream := cutter.Stream{Name: name, Codec: s.codec, Fill: fill, Resume: p.mark}
+	stream.Growing = q.growing && compressionOf(name) == nil // Compressed data marks its own end.
 	switch {
 	case compressionOf(name) != nil:
 	case p.stamp == stampOf(q.Entry):

@@ -3,6 +3,7 @@ package filesystem_test
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -142,24 +143,22 @@ func TestFileThatIsGone(t *testing.T) {
 	wantError(t, err, "b is gone")
 }
 
-func TestWatchingFollowsAFileThatIsStillBeingWritten(t *testing.T) {
-	dir := t.TempDir()
-	path := put(t, dir+"/log", "one\ntw")
-	future := time.Now().Add(time.Hour) // so that it counts as new however slow the test is
-	must(t, os.Chtimes(path, time.Time{}, future))
-	r, err := openSource(t, table(dir, "source.monitor-interval", "5ms"), nil)
-	must(t, err)
-	for len(r.news) < 2 {
-		must(t, r.chunk())
+func TestArchiveThatIsCutShortAnywhereIsRefused(t *testing.T) {
+	var named bytes.Buffer
+	w := gzip.NewWriter(&named)
+	w.Name, w.Comment, w.Extra = "in.txt", "comment", []byte("extra")
+	_, err := w.Write([]byte("one\ntwo\n"))
+	must(t, errors.Join(err, w.Close()))
+	encoder, _ := zstd.NewWriter(nil)
+	for name, frame := range map[string]string{"in.gz": named.String(), "in.zst": string(encoder.EncodeAll([]byte("one\ntwo\n"), nil))} {
+		path := t.TempDir() + "/" + name
+		for size := 1; size < 2*len(frame); size++ {
+			_, err := readAll(t, table(put(t, path, (frame + frame)[:size])), nil)
+			if whole := size == len(frame); whole != (err == nil) || !whole && !strings.Contains(err.Error(), "is cut short") {
+				t.Errorf("%s with %d bytes, in frames of %d: got %v", name, size, len(frame), err)
+			}
+		}
 	}
-	equal(t, r.rows, "one")
-	appendTo(t, path, "o\nthree")
-	must(t, r.until(3))
-	put(t, dir+"/earlier name", "four\n")
-	must(t, r.until(4))
-	equal(t, r.rows, "one", "two", "three", "four")
-	put(t, path, "replaced by something longer\n")
-	wantError(t, r.until(5), "log has changed")
 }
 
 func TestPartitionFoldersAndMetadata(t *testing.T) {

@@ -186,11 +186,13 @@ func classifyHDFS(err error, user string) error {
 	return retry.Transient(err)
 }
 
+func hdfsID(info fs.FileInfo) string { return fmt.Sprint(info.Sys().(*hdfs.FileStatus).GetFileId()) }
+
 func (h *hadoop) Stat(ctx context.Context, name string) (entry Entry, err error) {
 	err = h.do(ctx, name, func(s *session, explain func(error) error) error {
 		info, err := s.Stat(h.file(name))
 		if err == nil {
-			entry = entryOf(name, info)
+			entry = entryOf(name, info, hdfsID(info))
 		}
 		return explain(err)
 	})
@@ -201,7 +203,7 @@ func (h *hadoop) List(ctx context.Context, folder string) (entries []Entry, err 
 	err = h.do(ctx, folder, func(s *session, explain func(error) error) error {
 		infos, err := s.ReadDir(h.file(folder))
 		for _, info := range infos {
-			entries = append(entries, entryOf(path.Join(folder, info.Name()), info))
+			entries = append(entries, entryOf(path.Join(folder, info.Name()), info, hdfsID(info)))
 		}
 		return explain(err)
 	})
@@ -218,8 +220,7 @@ func (h *hadoop) Open(ctx context.Context, name string, offset int64) (reader io
 		if _, err := file.Seek(min(offset, info.Size()), io.SeekStart); err != nil {
 			return errors.Join(explain(err), file.Close())
 		}
-		content := fmt.Sprint(info.Sys().(*hdfs.FileStatus).GetFileId())
-		reader = &remoteReader{ReadCloser: file, left: info.Size() - offset, content: content, explain: explain}
+		reader = &remoteReader{ReadCloser: file, left: info.Size() - offset, content: hdfsID(info), explain: explain}
 		return nil
 	})
 	return reader, err

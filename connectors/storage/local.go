@@ -32,12 +32,12 @@ func (l Local) Stat(_ context.Context, name string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	return entryOf(name, info), nil
+	return entryOf(name, info, fileID(l.Path(name), info)), nil
 }
 
-func entryOf(name string, info fs.FileInfo) Entry {
+func entryOf(name string, info fs.FileInfo, id string) Entry {
 	return Entry{
-		Name: name, Size: info.Size(), Modified: info.ModTime(),
+		Name: name, Size: info.Size(), Modified: info.ModTime(), ID: id,
 		Folder: info.IsDir(), Stream: !info.IsDir() && !info.Mode().IsRegular(),
 	}
 }

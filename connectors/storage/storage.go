@@ -43,6 +43,8 @@ type Entry struct {
 	Folder   bool
 	// Stream marks a pipe or device, which cannot be read twice.
 	Stream bool
+	// ID stays with a file when it is renamed, and no other file has it. It is empty where there is no such thing.
+	ID string
 }
 
 // Version derives from a file's content, so an owner that fences others must write something new each time.
