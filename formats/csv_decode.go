@@ -82,7 +82,7 @@ func (d *csvDecoder) readBlock(records []record.Span, offset, first int) bool {
 		if start == end || text[end-1] == '\n' || cutsCharacter(text, start, end) {
 			return false
 		}
-		if fields := d.block[row*width:][:width]; d.escape != noCharacter || !d.scanPlain(text, fields, start, end) {
+		if fields := d.block[row*width:][:width]; d.escape != noCharacter || d.spaced || !d.scanPlain(text, fields, start, end) {
 			if d.scan(start, end) != nil || len(d.fields) != width {
 				return false
 			}

@@ -99,6 +99,7 @@ func (f *csvFormat) asHeader(line []byte, isData bool) (found *csvFormat, nearMi
 	for _, delimiter := range delimiters {
 		g := *f
 		g.delimiter, g.header = delimiter, bytes.Clone(line)
+		g.spaced = isSpaced(line, delimiter)
 		matches, err := g.locate(g.namesIn(line))
 		switch {
 		case matches == 0, isData && 2*matches <= len(f.columns): // a value may happen to be a column's name
@@ -110,6 +111,12 @@ func (f *csvFormat) asHeader(line []byte, isData bool) (found *csvFormat, nearMi
 		}
 	}
 	return nil, nearMiss
+}
+
+// isSpaced reports whether a header is typed as "id, name", with a space after each delimiter.
+func isSpaced(header []byte, delimiter byte) bool {
+	count := bytes.Count(header, []byte{delimiter})
+	return count > 0 && delimiter != ' ' && bytes.Count(header, []byte{delimiter, ' '}) == count
 }
 
 func (f *csvFormat) namesIn(line []byte) []string {

@@ -20,6 +20,8 @@ type csvSyntax struct {
 	comments                                   bool
 	nullLiteral                                string
 	hasNullLiteral                             bool
+	// spaced says that a space after a delimiter belongs to the delimiter, as the file's header shows.
+	spaced bool
 }
 
 // nextSpecial returns the position of the next quote or escape character, or len(data).
@@ -60,7 +62,8 @@ func (s *csvSyntax) recordEnd(data []byte, start int) int {
 			case quoted:
 				quoted, opensAt = false, i+1
 			default:
-				quoted = i == opensAt || data[i-1] == s.delimiter && i-1 != escapedAt
+				quoted = i == opensAt || data[i-1] == s.delimiter && i-1 != escapedAt ||
+					s.spaced && i-2 >= start && data[i-1] == ' ' && data[i-2] == s.delimiter && i-2 != escapedAt
 			}
 		}
 	}
@@ -149,6 +152,9 @@ func (s *csvScanner) scan(i, end int) error {
 	text, fields := s.text, s.fields[:0]
 	delimiters, escapes := repeated(s.delimiter), repeated(s.escape)
 	for ; i <= end; i++ {
+		if s.spaced && len(fields) > 0 && i < end && text[i] == ' ' {
+			i++
+		}
 		start := i
 		if text[i] != s.quote {
 			for {

@@ -17,6 +17,8 @@ func TestCSVFiles(t *testing.T) {
 		{"order, case and more columns", "csv module", readings, "VC, note,\"I D\"\n1,x,a\n2,y,b\n", both},
 		{"semicolons", "csv", readings, "sep=;\nid;vc\na;1\nb;2\n", both},
 		{"tabs", "csv", readings, "id\tvc\na\t1\nb\t2\n", both},
+		{"a space after each delimiter", "csv", strings, "id, \"name\"\na, \"x,\ny\"\nb,  2\nc,3\n", "+I[a, x,\ny]\n+I[b,  2]\n+I[c, 3]"},
+		{"a space that is data", "csv", strings, "id,name\na, 1\n", "+I[a,  1]"},
 		{"tsv", "tsv", readings, "a\t1\nb\t2\n", both},
 		{"title", "csv", readings, "Readings, by id\n\nSaved today\nid,vc\na,1\nb,2\n", both},
 		{"padded title", "csv", strings, "People,\n,\nid,name\na,1\nb,2\n", both},
