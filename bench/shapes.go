@@ -84,7 +84,7 @@ func shapes() []shape {
 			s.window("session:1m", "session.sql")
 		}),
 		ordinary("count-windows", 30_000_000).with(func(s *shape) {
-			s.unordered = true
+			s.key, s.unordered = among(1000), true
 			s.window("count:100", "")
 		}),
 		ordinary("timers", 10_000_000).with(func(s *shape) {

@@ -42,7 +42,14 @@ func isUTF16(head []byte) bool {
 }
 
 // cutLines is Cut for a format whose records are lines.
-func cutLines(data []byte) int { return bytes.LastIndexByte(data, '\n') + 1 }
+func cutLines(data []byte) int {
+	// Only the forward search uses vector instructions, so it is the one that passes over a long line.
+	const block = 1024
+	for len(data) > block && bytes.IndexByte(data[len(data)-block:], '\n') < 0 {
+		data = data[:len(data)-block]
+	}
+	return bytes.LastIndexByte(data, '\n') + 1
+}
 
 // splitLines is Split for such a format.
 func splitLines(records []record.Span, data []byte, keepBlank bool) []record.Span {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/tableformat"
@@ -66,7 +67,7 @@ type Cutter struct {
 }
 
 // New returns a cutter. It does no I/O.
-func New(s Stream) *Cutter { return &Cutter{stream: s, pending: newBuffer(0)} }
+func New(s Stream) *Cutter { return &Cutter{stream: s, pending: newBuffer()} }
 
 // Mark returns the place after the last chunk.
 func (c *Cutter) Mark() Mark {
@@ -193,10 +194,12 @@ func (c *Cutter) more(ctx context.Context) error {
 	if len(data) > formats.MaxRecordSize {
 		return fmt.Errorf("%s:%d: %w", c.stream.Name, c.mark.Lines+1, formats.ErrTooLarge)
 	}
-	if len(data) == cap(data) {
-		data = append(make([]byte, 0, min(2*len(data), formats.MaxRecordSize+len("\r\n"))), data...)
+	size := connectors.ChunkSize
+	for size <= len(data) {
+		size = min(2*size, formats.MaxRecordSize+len("\r\n"))
 	}
-	n, err := c.input.Fill(ctx, data[len(data):cap(data)], len(data) >= connectors.ChunkSize)
+	data = slices.Grow(data, size-len(data))
+	n, err := c.input.Fill(ctx, data[len(data):size], len(data) >= connectors.ChunkSize)
 	c.pending.data = data[:len(data)+n]
 	switch {
 	case err == nil || errors.Is(err, ctx.Err()):
@@ -212,7 +215,7 @@ func (c *Cutter) more(ctx context.Context) error {
 func (c *Cutter) cut(n int) *piece {
 	p := &piece{stream: &c.stream, format: c.format, header: c.header, buffer: c.pending, lines: c.mark.Lines}
 	rest := p.data[n:]
-	c.pending = newBuffer(len(rest))
+	c.pending = newBuffer()
 	c.pending.data = append(c.pending.data, rest...)
 	p.data = p.data[:n]
 	c.mark.pass(p.data)

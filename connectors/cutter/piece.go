@@ -19,18 +19,11 @@ type buffer struct {
 
 var buffers = sync.Pool{New: func() any { return &buffer{data: make([]byte, 0, connectors.ChunkSize)} }}
 
-func newBuffer(least int) *buffer {
-	if least > connectors.ChunkSize {
-		return &buffer{data: make([]byte, 0, least)}
-	}
-	return buffers.Get().(*buffer)
-}
+func newBuffer() *buffer { return buffers.Get().(*buffer) }
 
 func (b *buffer) release() {
-	if cap(b.data) == connectors.ChunkSize { // One that grew for a long record is not kept.
-		b.data = b.data[:0]
-		buffers.Put(b)
-	}
+	b.data = b.data[:0]
+	buffers.Put(b)
 }
 
 // piece is the records of a chunk.
