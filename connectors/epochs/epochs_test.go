@@ -241,3 +241,13 @@ func TestFullSpoolAsksForCheckpointAndWaitsForCommit(t *testing.T) {
 		must(t, <-written)
 	})
 }
+
+func TestProcessThatWakesInOpenLeavesTheMarker(t *testing.T) {
+	target := &server{}
+	start(t, target, nil).commit(1, "a")
+	marker, env := target.marker, environment(t)
+	env.Owner = func(context.Context) error { return connectors.ErrTakenOver }
+	if _, err := open(t, target, defaults, env, nil); !errors.Is(err, connectors.ErrTakenOver) || target.marker != marker {
+		t.Errorf("got %v, and the marker %v", err, target.marker)
+	}
+}

@@ -1,6 +1,7 @@
 package filesystem_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -247,4 +248,15 @@ func TestPartitionValuesComeBackAsTheyWereWritten(t *testing.T) {
 	r, err := readAll(t, out, nil)
 	must(t, err)
 	equal(t, slices.Sorted(slices.Values(r.rows)), slices.Sorted(slices.Values(rows))...)
+}
+
+func TestWriterThatWakesInOpenLeavesItsSuccessorsDrafts(t *testing.T) {
+	dir, env := t.TempDir(), conformance.Env(t)
+	state := mustOpenSink(t, table(dir), env, nil).write("a").commit(false)
+	replaced := env
+	replaced.Owner = func(context.Context) error { return connectors.ErrTakenOver }
+	_, err := openSink(t, table(dir), replaced, nil)
+	wantError(t, err, "taken over")
+	mustOpenSink(t, table(dir), env, state)
+	equal(t, tree(t, dir), "a\n")
 }
