@@ -47,10 +47,20 @@ func selectorOf[T, U any](f func(T) U) *abi.Selector {
 }
 
 func mapAll[T, U any](rows []T, f func(T) U, results []U) {
-	for i := range rows {
+	from, to := arrayOf(rows), arrayOf(results)
+	for i := range len(rows) {
 		cursor = uint32(i)
-		results[i] = f(rows[i])
+		*at[U](to, i) = f(*at[T](from, i))
 	}
+}
+
+// arrayOf and at stand for slices in the loops that call a function for each row. In WebAssembly Go keeps nothing in
+// registers across a call, so each length to check against is one more load.
+func arrayOf[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
+
+func at[T any](array unsafe.Pointer, i int) *T {
+	var value *T
+	return (*T)(unsafe.Add(array, uintptr(i)*unsafe.Sizeof(*value)))
 }
 
 // load returns the n values that the host wrote at p. Plain ones are used where they lie.

@@ -103,14 +103,14 @@ type folding[A, T any] struct {
 }
 
 func (f *folding[A, T]) run(from, to int) {
+	add, rows, slots, accumulators, started := f.add, arrayOf(f.rows), arrayOf(f.slots), arrayOf(f.accumulators), arrayOf(f.started)
 	for i := from; i < to; i++ {
 		cursor = uint32(i)
-		slot := f.slots[i]
-		accumulator := &f.accumulators[slot]
-		if f.started[slot] || !f.reduces {
-			*accumulator = f.add(*accumulator, f.rows[i])
+		slot := int(*at[uint32](slots, i))
+		if accumulator := at[A](accumulators, slot); *at[bool](started, slot) || !f.reduces {
+			*accumulator = add(*accumulator, *at[T](rows, i))
 		} else {
-			*accumulator, f.started[slot] = *(*A)(unsafe.Pointer(&f.rows[i])), true
+			*accumulator, *at[bool](started, slot) = *at[A](rows, i), true
 		}
 	}
 }

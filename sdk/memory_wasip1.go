@@ -11,19 +11,22 @@ import (
 // with write barriers. So the SDK collects between batches, and leaves Go's own pacing as the net for a batch that
 // makes much garbage.
 const (
-	leastGarbage = 4 << 20
+	leastGarbage = 8 << 20
 	netPercent   = 800
 	// Reading the heap's size is not free, so it waits for this much of the host's text and the functions' garbage.
-	checkEvery     = 512 << 10
+	checkEvery     = 2 << 20
 	assumedGarbage = 16
+	// Text is cut from blocks, since a call of Go's allocator costs as much as some hundred rows.
+	textBlock = 128 << 10
 	// An endless recursion must overflow Go's stack, which gives the best message, before it meets any other limit.
 	maxStack = 16 << 20
 )
 
 var (
 	// scratch holds the host's arrays, and is reused. The collector does not look inside, so texts roots the strings.
-	scratch []uint64
-	texts   []unsafe.Pointer
+	scratch    []uint64
+	texts      []unsafe.Pointer
+	unusedText []byte
 	// outgrown roots the earlier scratch of this batch.
 	outgrown [][]uint64
 
@@ -41,12 +44,7 @@ func init() {
 //go:wasmexport weir_alloc
 func exportAlloc(size uint32, text bool) unsafe.Pointer {
 	if text {
-		// Fresh each time, so that a string which a function keeps stays as it is. A Builder does not zero it.
-		var b strings.Builder
-		b.Grow(int(size))
-		texts = append(texts, unsafe.Pointer(unsafe.StringData(b.String())))
-		unchecked += int(size)
-		return texts[len(texts)-1]
+		return allocateText(int(size))
 	}
 	at, words := len(scratch), int(size)/8+1
 	if at+words > cap(scratch) {
@@ -55,6 +53,20 @@ func exportAlloc(size uint32, text bool) unsafe.Pointer {
 	}
 	scratch = scratch[:at+words]
 	return unsafe.Pointer(&scratch[at])
+}
+
+// allocateText never gives the same bytes twice, so a string that a function keeps stays as it is.
+func allocateText(size int) unsafe.Pointer {
+	if size >= len(unusedText) {
+		// A Builder does not zero its memory.
+		var b strings.Builder
+		b.Grow(max(size+1, textBlock))
+		unusedText = unsafe.Slice(unsafe.StringData(b.String()), b.Cap())
+		unchecked += b.Cap()
+	}
+	text := unsafe.Pointer(&unusedText[0])
+	texts, unusedText = append(texts, text), unusedText[size:]
+	return text
 }
 
 //go:wasmexport weir_reset

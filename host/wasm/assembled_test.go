@@ -58,7 +58,7 @@ func forever(code ...[]byte) []byte {
 	return join(ops(opLoop, noResult), join(code...), ops(opBranch, 0, opEnd, opUnreachable))
 }
 
-func words(values ...uint32) (b []byte) {
+func u32s(values ...uint32) (b []byte) {
 	for _, v := range values {
 		b = le.AppendUint32(b, v)
 	}
@@ -125,7 +125,7 @@ func apply(t *testing.T, module []byte, config Config) string {
 	return string(text)
 }
 
-var greeter = assembled{results: append(words(resultsAt+8, 2), "hi"...)}
+var greeter = assembled{results: append(u32s(resultsAt+8, 2), "hi"...)}
 
 func TestTheHostTrustsNothing(t *testing.T) {
 	const (
@@ -142,18 +142,18 @@ func TestTheHostTrustsNothing(t *testing.T) {
 		want   string
 	}{
 		"a good string":         {greeter, `{"line":"hi"}`},
-		"an empty string":       {assembled{results: words(1<<32-1, 0)}, `{"line":""}`},
-		"garbage in a NULL":     {assembled{row: nullable, results: words(1<<32-1, 99, 0)}, `{"value":null}`},
-		"a decimal is rounded":  {assembled{row: price, results: words(1255, 0, 0, 0, 2, 0)}, `{"value":12.6}`},
-		"a large decimal":       {assembled{row: price, results: words(100, 0, 0, 0, 0, 0)}, "100 does not fit DECIMAL(3, 1)"},
-		"a wild scale":          {assembled{row: price, results: words(1, 0, 0, 0, 0, 1)}, "more than 38 digits"},
-		"a wild time of day":    {assembled{row: `{"kind":"time"}`, results: words(0, 1<<20)}, "not within a day"},
+		"an empty string":       {assembled{results: u32s(1<<32-1, 0)}, `{"line":""}`},
+		"garbage in a NULL":     {assembled{row: nullable, results: u32s(1<<32-1, 99, 0)}, `{"value":null}`},
+		"a decimal is rounded":  {assembled{row: price, results: u32s(1255, 0, 0, 0, 2, 0)}, `{"value":12.6}`},
+		"a large decimal":       {assembled{row: price, results: u32s(100, 0, 0, 0, 0, 0)}, "100 does not fit DECIMAL(3, 1)"},
+		"a wild scale":          {assembled{row: price, results: u32s(1, 0, 0, 0, 0, 1)}, "more than 38 digits"},
+		"a wild time of day":    {assembled{row: `{"kind":"time"}`, results: u32s(0, 1<<20)}, "not within a day"},
 		"wild results":          {assembled{code: constant(-4)}, "outside its memory"},
 		"results at the end":    {assembled{code: constant(pageSize - 7)}, "outside its memory"},
-		"a string past the end": {assembled{results: words(pageSize-1, 2)}, "outside its memory"},
-		"a string that wraps":   {assembled{results: words(1<<32-1, 2)}, "outside its memory"},
-		"a list that wraps":     {assembled{row: numbers, results: words(0, 1<<29)}, "outside its memory"},
-		"a list of nothings":    {assembled{row: empties, results: words(0, 1<<32-1)}, "--max-module-output"},
+		"a string past the end": {assembled{results: u32s(pageSize-1, 2)}, "outside its memory"},
+		"a string that wraps":   {assembled{results: u32s(1<<32-1, 2)}, "outside its memory"},
+		"a list that wraps":     {assembled{row: numbers, results: u32s(1<<32-8, 2)}, "outside its memory"},
+		"a list of nothings":    {assembled{row: empties, results: u32s(0, 1<<32-1)}, "--max-module-output"},
 		"a wild allocation":     {assembled{alloc: constant(pageSize - 1)}, "outside its memory"},
 		"a wild count":          {assembled{kind: abi.FlatMap, code: emits(-1)}, "outside its memory"},
 		"a count of nothings":   {assembled{kind: abi.FlatMap, row: `{"kind":"row"}`, code: emits(-1)}, "--max-module-output"},
@@ -165,7 +165,7 @@ func TestTheHostTrustsNothing(t *testing.T) {
 		"endless randomness":    {assembled{code: forever(constant(0), constant(pageSize), ops(opCall, randomFunction, opDrop))}, "--max-module-work"},
 		"a hog":                 {assembled{code: join(constant(1<<14), ops(opGrow, 0, opUnreachable))}, "--max-module-memory"},
 		"a long sleep": {assembled{
-			results: words(0, 0, 0, 0, 1, 0, 0, 1<<30),
+			results: u32s(0, 0, 0, 0, 1, 0, 0, 1<<30),
 			code:    join(constant(resultsAt), constant(heapAt), constant(1), constant(0), ops(opCall, sleepFunction)),
 		}, "--max-module-work"},
 	} {
@@ -244,7 +244,7 @@ func TestACacheThatOthersCanWriteIsNotUsed(t *testing.T) {
 func TestTheCacheIsBounded(t *testing.T) {
 	config := Config{CacheDir: filepath.Join(t.TempDir(), "cache")}
 	for i := range keptModules + 3 {
-		apply(t, assembled{results: words(uint32(i), 0)}.bytes(), config)
+		apply(t, assembled{results: u32s(uint32(i), 0)}.bytes(), config)
 	}
 	if entries, _ := os.ReadDir(config.CacheDir); len(entries) != keptModules {
 		t.Errorf("it has %d entries", len(entries))

@@ -3,6 +3,7 @@ package wasm
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -52,6 +53,9 @@ func (in *instance) explain(trap error) *fault {
 	default:
 		cause = "the module crashed: " + strings.TrimPrefix(cause, "wasm error: ")
 	}
+	if frames := ownFrames(words); len(frames) > 0 {
+		words, stack = frames, ""
+	}
 	message := append([]string{cause}, words[:min(len(words), shownLines)]...)
 	frames := slices.DeleteFunc(lines(stack), func(frame string) bool { return strings.Contains(frame, meter.FramePrefix) })
 	for _, frame := range frames[:min(len(frames), shownFrames)] {
@@ -66,6 +70,18 @@ func (in *instance) explain(trap error) *fault {
 // isVerdict recognises the line in which Go's runtime says why it gives up.
 func isVerdict(line string) bool {
 	return strings.HasPrefix(line, "fatal error: ") || strings.HasPrefix(line, "panic: ")
+}
+
+// ownFrames picks the module's own functions out of a traceback by Go's runtime, in which they come after pages of the runtime's.
+func ownFrames(traceback []string) (frames []string) {
+	for i := 1; i < len(traceback); i++ {
+		call, place := traceback[i-1], strings.Fields(traceback[i])
+		open := strings.LastIndexByte(call, '(')
+		if open > 0 && !strings.HasPrefix(call, "runtime.") && len(place) > 0 && traceback[i][0] == '\t' && strings.Contains(place[0], ".go:") {
+			frames = append(frames, fmt.Sprintf("\tat %s (%s)", call[:open], path.Base(place[0])))
+		}
+	}
+	return slices.Compact(frames)
 }
 
 func lines(text string) []string {

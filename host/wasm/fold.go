@@ -58,15 +58,12 @@ type folder struct {
 func (f *folder) Fold(work *plan.Folding, fail plan.Fail) (*record.Batch, error) {
 	f.work, f.fail = work, fail
 	f.ledger.open(work.Accumulators, len(work.Started))
-	f.starts = slices.Grow(f.starts[:0], len(work.Rows)+1)
-	previous := int32(-1)
+	starts, units, previous := slices.Grow(f.starts[:0], len(work.Rows)+1)[:len(work.Rows)+1], 0, int32(-1)
 	for i, row := range work.Rows {
-		if row != previous {
-			f.starts, previous = append(f.starts, int32(i)), row
-		}
+		starts[units] = int32(i)
+		units, previous = units+int(bit(row != previous)), row
 	}
-	units := len(f.starts)
-	f.starts = append(f.starts, int32(len(work.Rows)))
+	f.starts = append(starts[:units], int32(len(work.Rows)))
 	most := max(1, foldBytes*units/(len(work.Rows)*int(f.in.Stride(f.module.manifest.PointerSize))+1))
 	for next := 0; next < units; {
 		var err error
@@ -108,9 +105,17 @@ func (f *folder) run(in *instance) {
 	l, trace, slots := &f.ledger, f.work.Trace, f.work.Slots[f.from:f.to]
 	rows, _ := in.put(f.in, f.view, f.work.In, f.work.Rows[f.from:f.to])
 	numbers, wire := in.allocate(4*len(slots), false)
-	l.begin()
-	for i, slot := range slots {
-		le.PutUint32(wire[4*i:], l.touch(slot))
+	if len(slots) == len(f.work.Slots) && trace == nil {
+		// Whether a slot is new to the batch cannot be predicted, so numbering costs more than all else here.
+		l.touchAll()
+		for i, slot := range slots {
+			le.PutUint32(wire[4*i:], uint32(slot))
+		}
+	} else {
+		l.begin()
+		for i, slot := range slots {
+			le.PutUint32(wire[4*i:], l.touch(slot))
+		}
 	}
 	accumulators, started := l.put(in, f.work.Started)
 	results := in.call(in.fold, f.function, rows, uint32(len(slots)), numbers, accumulators, started, uint32(len(l.touched)), bit(trace != nil))
@@ -126,7 +131,8 @@ func (f *folder) run(in *instance) {
 		l.written.Gather(trace, f.last)
 		l.assign(l.touched)
 	}
-	for _, slot := range l.touched {
-		f.work.Started[slot] = true
+	isStarted := f.work.Started
+	for _, slot := range slots {
+		isStarted[slot] = true
 	}
 }

@@ -53,6 +53,14 @@ func (l *ledger) touch(slot int32) uint32 {
 	return uint32(l.numbers[slot] - 1)
 }
 
+// touchAll gives every slot its own number.
+func (l *ledger) touchAll() {
+	l.touched = record.Sequence(l.touched, 0, len(l.numbers))
+	for slot := range l.numbers {
+		l.numbers[slot] = int32(slot + 1)
+	}
+}
+
 // put writes the touched slots into the module, and a flag for each. Those that do not exist yet are all zero.
 func (l *ledger) put(in *instance, exists []bool) (values, flags uint32) {
 	from, rows := l.initial, l.touched

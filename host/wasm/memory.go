@@ -32,9 +32,13 @@ func (m *memory) at(address, size uint64) []byte {
 		return nil
 	}
 	if end := uint64(len(m.data)); size > end || address > end-size {
-		abort("the module pointed to %d bytes at address %#x, outside its memory", size, address)
+		outside(address, size)
 	}
 	return m.data[address : address+size : address+size]
+}
+
+func outside(address, size uint64) {
+	abort("the module pointed to %d bytes at address %#x, outside its memory", size, address)
 }
 
 // rest returns all the bytes from an address on.

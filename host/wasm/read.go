@@ -48,16 +48,17 @@ func (in *instance) read(c column, n int, v *record.Vector) {
 	wire, stride := c.wire, c.stride
 	switch c.Type.Kind {
 	case abi.Int64, abi.Timestamp, abi.Instant, abi.Time:
-		ints := extend(&v.Ints, n)
+		ints, values := extend(&v.Ints, n), c.words(0, n)
 		for i := range ints {
-			ints[i] = int64(le.Uint64(wire[i*stride:]))
+			ints[i] = int64(values.get(i))
 		}
 		if c.Type.Kind == abi.Time && (slices.Min(ints) < 0 || slices.Max(ints) >= (24*time.Hour).Microseconds()) {
 			abort("field %q: the module gave a time of day that is not within a day", c.Name)
 		}
 	case abi.Float64:
-		for i, floats := 0, extend(&v.Floats, n); i < n; i++ {
-			floats[i] = math.Float64frombits(le.Uint64(wire[i*stride:]))
+		floats, values := extend(&v.Floats, n), c.words(0, n)
+		for i := range floats {
+			floats[i] = math.Float64frombits(values.get(i))
 		}
 	case abi.Float32:
 		for i, floats := 0, extend(&v.Floats, n); i < n; i++ {
@@ -141,42 +142,45 @@ func (in *instance) readNullable(c column, n int, v *record.Vector) {
 	in.read(column{c.Field, clean, size}, n, v)
 }
 
-// readSpans checks that each span, of elements of the given size, is in the module's memory.
-func (in *instance) readSpans(c column, spans []record.Span, size int) {
-	wire, stride, end, wide := c.wire, c.stride, uint64(len(in.data)), in.pointerSize == 8
-	for i := range spans {
-		address := le.Uint64(wire[i*stride:])
-		length := address >> 32
-		if wide {
-			length = le.Uint64(wire[i*stride+8:])
-		} else {
-			address = u32(address)
+// readSpans reads addresses and lengths, of which it checks only that they have 32 bits.
+func (in *instance) readSpans(c column, spans []record.Span) extent {
+	addresses, e := c.words(0, len(spans)), noExtent
+	if in.pointerSize == 4 {
+		for i := range spans {
+			both := addresses.get(i)
+			spans[i], e = record.Span{Start: uint32(both), Len: uint32(both >> 32)}, e.with(u32(both), both>>32)
 		}
-		if (address|length > math.MaxUint32 || address+length*uint64(size) > end) && length > 0 && (size > 0 || length > math.MaxUint32) {
-			abort("field %q: the module gave a length of %d at address %#x, outside its memory", c.Name, length, address)
-		}
-		spans[i] = record.Span{Start: uint32(address), Len: uint32(length)}
+		return e
 	}
+	lengths := c.words(8, len(spans))
+	for i := range spans {
+		address, length := addresses.get(i), lengths.get(i)
+		if address|length > math.MaxUint32 && length > 0 {
+			outside(address, length)
+		}
+		spans[i], e = record.Span{Start: uint32(address), Len: uint32(length)}, e.with(address, length)
+	}
+	return e
 }
 
 func (in *instance) readStrings(c column, n int, v *record.Vector) {
 	spans, from := extend(&v.Spans, n), len(v.Data)
-	in.readSpans(c, spans, 1)
-	e := measure(spans)
-	in.produce(uint64(e.total), 1)
-	e.pack(extend(&v.Data, e.size()), in.data, spans, uint32(from))
+	e := in.readSpans(c, spans)
+	if e.total > 0 {
+		in.at(e.from, e.to-e.from)
+	}
+	in.produce(e.total, 1)
+	e.pack(extend(&v.Data, e.size(n)), in.data, spans, uint32(from))
 	if c.Type.Kind == abi.String && !validStrings(v.Data, from, spans) {
 		abort("field %q: the module gave a string that is not UTF-8; cut strings between characters, or use bytes", c.Name)
 	}
 }
 
 func (in *instance) readLists(c column, n int, v *record.Vector) {
-	spans, size, count := extend(&v.Spans, n), in.sizeOf(c.Type.Element), 0
-	in.readSpans(c, spans, size)
-	for _, s := range spans {
-		count += int(s.Len)
-	}
-	in.produce(uint64(count), max(size, leastCost))
+	spans, size := extend(&v.Spans, n), in.sizeOf(c.Type.Element)
+	e := in.readSpans(c, spans)
+	in.produce(e.total, max(size, leastCost))
+	count := int(e.total)
 	wire, next := make([]byte, 0, count*size), uint32(v.Children[0].Len())
 	for i, s := range spans {
 		wire = append(wire, in.at(uint64(s.Start), uint64(s.Len)*uint64(size))...)

@@ -26,7 +26,7 @@ type stage struct {
 
 const (
 	// callBytes of input, and what comes of them, stay in the processor's cache from one function to the next.
-	callBytes = 16 << 10
+	callBytes = 32 << 10
 	leastRows = 256
 	// enoughOutput is handed on before more is made.
 	enoughOutput = 8 << 20
@@ -191,11 +191,17 @@ func (m *mapper) addSources(n int) {
 		m.sources = append(m.sources, m.rows...)
 		return
 	}
-	sources, at := extend(&m.sources, n), uint32(0)
-	for i, end := range m.ends {
-		for row := m.rows[i]; at < end; at++ {
-			sources[at] = row
+	// A running sum of marks has no loop of unpredictable length.
+	sources, row := extend(&m.sources, n), m.rows[0]
+	clear(sources)
+	for _, end := range m.ends {
+		if int(end) < n {
+			sources[end]++
 		}
+	}
+	for i, step := range sources {
+		row += step
+		sources[i] = row
 	}
 }
 

@@ -3,46 +3,47 @@ package wasm
 import (
 	"math"
 	"unicode/utf8"
+	"unsafe"
 
 	simd "github.com/segmentio/asm/utf8"
 
 	"github.com/weirstream/weir/record"
 )
 
-// extent describes the strings of one column.
-type extent struct {
-	from, to uint32
-	total    int
-	// dense says that they lie so close, as the words of some lines do, that one copy of all is quicker than one of each.
-	dense bool
-}
+// extent describes the strings of one column, empty ones aside.
+type extent struct{ from, to, total uint64 }
 
-func measure(spans []record.Span) extent {
-	from, to, total := uint32(math.MaxUint32), uint32(0), 0
-	for _, s := range spans {
-		if s.Len > 0 {
-			from, to, total = min(from, s.Start), max(to, s.Start+s.Len), total+int(s.Len)
-		}
+var noExtent = extent{from: math.MaxUint64}
+
+func (e extent) with(start, length uint64) extent {
+	if length == 0 {
+		return e
 	}
-	const gap = 16
-	from = min(from, to)
-	return extent{from, to, total, int(to-from) <= total+gap*len(spans)}
+	return extent{min(e.from, start), max(e.to, start+length), e.total + length}
 }
 
-// size returns the bytes that pack needs.
-func (e extent) size() int {
-	if e.dense {
+// dense reports whether n strings lie so close, as the words of some lines do, that one copy of them and their gaps is
+// quicker than a copy of each.
+func (e extent) dense(n int) bool {
+	const gap = 16
+	return e.total > 0 && e.to-e.from <= e.total+gap*uint64(n)
+}
+
+// size returns the bytes that pack needs for n strings.
+func (e extent) size(n int) int {
+	if e.dense(n) {
 		return int(e.to - e.from)
 	}
-	return e.total
+	return int(e.total)
 }
 
 // pack copies the strings from src to dst, and points the spans there, as if dst started at base. An empty one points to 0.
 func (e extent) pack(dst, src []byte, spans []record.Span, base uint32) {
-	if e.dense {
+	if e.dense(len(spans)) {
 		copy(dst, src[e.from:e.to])
+		shift := base - uint32(e.from)
 		for i, s := range spans {
-			start := s.Start - e.from + base
+			start := s.Start + shift
 			if s.Len == 0 {
 				start = 0
 			}
@@ -50,15 +51,16 @@ func (e extent) pack(dst, src []byte, spans []record.Span, base uint32) {
 		}
 		return
 	}
+	// One fixed move in place of a call to memmove: most strings are short.
 	const short = 16
-	at := 0
+	at, to, from := 0, unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src))
 	for i, s := range spans {
 		if s.Len == 0 {
 			spans[i].Start = 0
 			continue
 		}
 		if start := int(s.Start); s.Len <= short && start+short <= len(src) && at+short <= len(dst) {
-			*(*[short]byte)(dst[at:]) = *(*[short]byte)(src[start:])
+			*(*[short]byte)(unsafe.Add(to, at)) = *(*[short]byte)(unsafe.Add(from, start))
 		} else {
 			copy(dst[at:], src[start:start+int(s.Len)])
 		}

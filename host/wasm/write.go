@@ -3,6 +3,7 @@ package wasm
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/weirstream/weir/abi"
 	"github.com/weirstream/weir/record"
@@ -16,6 +17,20 @@ type column struct {
 }
 
 func (c column) field(f abi.Field) column { return column{f, c.wire[f.Offset:], c.stride} }
+
+// words is the 8 bytes at one offset in each value of a column. Its bounds are checked once, not for each value.
+type words struct {
+	first  unsafe.Pointer
+	stride int
+}
+
+func (c column) words(offset, n int) words {
+	_ = c.wire[(n-1)*c.stride+offset+7]
+	return words{unsafe.Pointer(&c.wire[offset]), c.stride}
+}
+
+func (w words) get(i int) uint64    { return le.Uint64((*[8]byte)(unsafe.Add(w.first, i*w.stride))[:]) }
+func (w words) set(i int, v uint64) { le.PutUint64((*[8]byte)(unsafe.Add(w.first, i*w.stride))[:], v) }
 
 func (in *instance) sizeOf(t *abi.Type) int { return int(t.Stride(in.pointerSize)) }
 
@@ -78,13 +93,14 @@ func (in *instance) writeValues(c column, v *record.Vector, rows []int32) {
 	wire, stride := c.wire, c.stride
 	switch c.Type.Kind {
 	case abi.Int64, abi.Time, abi.Timestamp, abi.Instant:
-		ints := v.Ints
+		ints, values := v.Ints, c.words(0, len(rows))
 		for i, row := range rows {
-			le.PutUint64(wire[i*stride:], uint64(ints[row]))
+			values.set(i, uint64(ints[row]))
 		}
 	case abi.Float64:
+		floats, values := v.Floats, c.words(0, len(rows))
 		for i, row := range rows {
-			le.PutUint64(wire[i*stride:], math.Float64bits(v.Floats[row]))
+			values.set(i, math.Float64bits(floats[row]))
 		}
 	case abi.Float32:
 		for i, row := range rows {
@@ -143,22 +159,28 @@ func (in *instance) writeNarrow(c column, ints []int64, rows []int32) {
 
 func (in *instance) writeStrings(c column, v *record.Vector, rows []int32) {
 	in.spans = slices.Grow(in.spans[:0], len(rows))
-	spans, all := in.spans[:len(rows)], v.Spans
+	spans, all, e := in.spans[:len(rows)], v.Spans, noExtent
 	for i, row := range rows {
-		spans[i] = all[row]
+		s := all[row]
+		spans[i], e = s, e.with(uint64(s.Start), uint64(s.Len))
 	}
-	e := measure(spans)
-	address, room := in.allocate(e.size(), true)
+	address, room := in.allocate(e.size(len(spans)), true)
 	e.pack(room, v.Data, spans, address)
 	in.writeSpans(c, spans)
 }
 
 func (in *instance) writeSpans(c column, spans []record.Span) {
-	wire, stride, second := c.wire, c.stride, int(in.pointerSize)
+	addresses := c.words(0, len(spans))
+	if in.pointerSize == 4 {
+		for i, s := range spans {
+			addresses.set(i, uint64(s.Start)|uint64(s.Len)<<32)
+		}
+		return
+	}
+	lengths := c.words(8, len(spans))
 	for i, s := range spans {
-		// The upper halves of 8-byte pointers are zero already.
-		le.PutUint32(wire[i*stride:], s.Start)
-		le.PutUint32(wire[i*stride+second:], s.Len)
+		addresses.set(i, uint64(s.Start))
+		lengths.set(i, uint64(s.Len))
 	}
 }
 
