@@ -75,6 +75,7 @@ func TestTablesPointElsewhere(t *testing.T) {
 }
 
 func TestAModuleReadsAndWritesTables(t *testing.T) {
+	module := weirtest.Module(t, "udfs/sensors")
 	inFolder(t, map[string]string{
 		"tables.sql": `
 			CREATE TABLE readings (ID STRING, seconds INT, value_count SMALLINT, TS AS seconds * 1000, v_c AS value_count * 2,
@@ -85,7 +86,6 @@ func TestAModuleReadsAndWritesTables(t *testing.T) {
 			CREATE TABLE copy (seconds BIGINT, v_c INT) WITH ('connector' = 'stdout', 'format' = 'csv');`,
 		"readings.csv": "a,1,1\na,2,2\na,61,4\n",
 	})
-	module := weirtest.Module(t, "udfs/sensors")
 	for flags, want := range map[string]string{
 		module + " --window tumble:1m --to totals":                   "+I[1970-01-01T00:01, 6.0, a]\n+I[1970-01-01T00:02, 8.0, a]\n",
 		module + " --window tumble:1h --time seconds:s --to renamed": "+I[a, 14]\n",
@@ -94,6 +94,20 @@ func TestAModuleReadsAndWritesTables(t *testing.T) {
 		if got := weirtest.Run(t, ".", strings.Fields("run --tables tables.sql --from readings "+flags)...); got != want {
 			t.Errorf("%s\ngot  %s\nwant %s", flags, got, want)
 		}
+	}
+}
+
+func TestAModuleLooksRowsUpInATable(t *testing.T) {
+	module := weirtest.Module(t, "udfs/clicks")
+	inFolder(t, map[string]string{
+		"tables.sql": `CREATE TABLE site (path STRING, id INT, section AS SPLIT_INDEX(path, '/', 1))
+			WITH ('connector' = 'filesystem', 'path' = 'site.csv', 'format' = 'csv');`,
+		"site.csv":   "/news/today,1\n/sport/today,2\n",
+		"clicks.csv": "2026-01-05T09:00:05Z,2,Firefox\n",
+	})
+	got := weirtest.Run(t, ".", "run", module, "--tables", "tables.sql", "--from", "clicks.csv", "--lookup", "pages=site", "--to", "print", "--to", "bots=blackhole")
+	if want := "(sport,1)\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -1,7 +1,6 @@
 package sql_test
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -44,15 +43,7 @@ func TestCallsOfEveryShape(t *testing.T) {
 		rounds = 2000
 	}
 	for range rounds {
-		query := fmt.Sprintf("SELECT %s FROM t", expression(1))
-		func() {
-			defer func() {
-				if p := recover(); p != nil || t.Failed() {
-					t.Fatal(query, p)
-				}
-			}()
-			planAndApply(t, table+query)
-		}()
+		planAndApply(t, table+"SELECT "+expression(1)+" FROM t")
 	}
 }
 

@@ -2,6 +2,10 @@ package sql_test
 
 import (
 	"errors"
+	"math/rand/v2"
+	"regexp"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +27,32 @@ func FuzzScript(f *testing.F) {
 	f.Fuzz(func(t *testing.T, script string) { planAndApply(t, tables+script) })
 }
 
+// TestSplicedScripts moves whole tokens between the cases, which gets past the parser more often than changing bytes.
+func TestSplicedScripts(t *testing.T) {
+	tables, token := read(t, "testdata/flink/tables.sql"), regexp.MustCompile("'[^']*'|[\\w`]+|\\S")
+	var scripts [][]string
+	for _, c := range flinkCases(t) {
+		scripts = append(scripts, token.FindAllString(c.script, -1))
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		n := random.IntN(len(scripts))
+		script, donor := scripts[n], scripts[min(n+random.IntN(3), len(scripts)-1)]
+		at, from := random.IntN(len(script)), random.IntN(len(donor))
+		// The splice starts and ends at the same token in both, if it can.
+		from += max(0, slices.Index(donor[from:], script[at]))
+		to := min(from+1+random.IntN(8), len(donor))
+		end := at + 1 + max(0, slices.Index(script[at:], donor[to-1]))
+		planAndApply(t, tables+strings.Join(slices.Concat(script[:at], donor[from:to], script[end:]), " "))
+	}
+}
+
 func planAndApply(t *testing.T, script string) {
+	defer func() {
+		if p := recover(); p != nil || t.Failed() {
+			t.Fatalf("%s\n%v\n%s", script, p, debug.Stack())
+		}
+	}()
 	job, err := planOf(script)
 	if err != nil {
 		if placed, ok := errors.AsType[*syntax.Error](err); !ok || placed.Line < 1 || placed.Column < 1 {

@@ -119,7 +119,7 @@ func (b binder) newGrouping(r *relation, pos syntax.Pos, keys []*expr.Expr) *gro
 		if slices.ContainsFunc(g.keys, key.Same) {
 			continue
 		}
-		g.keys, g.keyResults = append(g.keys, key), append(g.keyResults, expr.NewColumn(key.String(), key.Type))
+		g.keys, g.keyResults = append(g.keys, key), append(g.keyResults, expr.NewColumn(key.Identity(), key.Type))
 	}
 	return g
 }
@@ -172,7 +172,7 @@ func (s scope) aggregate(e *syntax.Expr) (*expr.Expr, error) {
 		return nil, err
 	}
 	call := aggregateCall{function: aggregates[e.Text], distinct: e.Distinct, argument: arg}
-	name, t := e.Text+"("+arg.String()+")", record.Of(record.Int64)
+	name, t := e.Text+"("+arg.Identity()+")", record.Of(record.Int64)
 	switch {
 	case call.function != plan.CountValues:
 		if t, err = expr.AggregateType(e.Text, arg); err != nil {

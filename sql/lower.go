@@ -140,7 +140,7 @@ func (p *pipe) emit(l label, outputs []expr.Output) {
 func outputsOf(values []*expr.Expr) []expr.Output {
 	outputs := make([]expr.Output, len(values))
 	for i, value := range values {
-		outputs[i] = expr.Output{Name: value.String(), Expr: value}
+		outputs[i] = expr.Output{Name: value.Identity(), Expr: value}
 	}
 	return outputs
 }

@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -161,6 +162,23 @@ func TestStateOutlivesUnrelatedEdits(t *testing.T) {
 	}
 	if !slices.Equal(names[0], names[1]) || len(names[0]) != 4 {
 		t.Errorf("the steps were %q, and are %q", names[0], names[1])
+	}
+}
+
+func TestStateIsNotTakenForThatOfAnEditedAggregate(t *testing.T) {
+	for _, c := range []struct{ query, was, is string }{
+		{"SELECT COUNT(*) FROM orders GROUP BY FLOOR(seen TO ?)", "HOUR", "DAY"},
+		{"SELECT COUNT(*) FILTER (WHERE n IN (1, 2, 3, 4, 5, ?)) FROM orders", "6", "7"},
+		{"SELECT SUM(n + ? + 1 + 1 + 1 + 1 + 1) FROM orders", "1", "2"},
+	} {
+		inFolder(t, shopFiles)
+		resume := func(part string) error {
+			o := run(t, shop+strings.ReplaceAll(c.query, "?", part), host.Config{State: "state"})
+			return errors.Join(o.refusal, o.failure)
+		}
+		if first, again, edited := resume(c.was), resume(c.was), resume(c.is); first != nil || again != nil || edited == nil {
+			t.Errorf("%s: the first run gave %v, the second %v, and the edited one %v", c.query, first, again, edited)
+		}
 	}
 }
 

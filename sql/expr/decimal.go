@@ -55,7 +55,8 @@ type decimalOperation struct {
 // quick works in 128 bits, and reports whether that was enough.
 func (op decimalOperation) quick(a, b record.Int128) (record.Int128, bool) {
 	var result record.Int128
-	scale, okA, okB, ok := max(op.scaleA, op.scaleB), true, true, false
+	var ok bool
+	scale, okA, okB := max(op.scaleA, op.scaleB), true, true
 	if op.operator != '*' && op.operator != '/' && op.scaleA != op.scaleB {
 		a, okA = a.Rescale(op.scaleA, scale)
 		b, okB = b.Rescale(op.scaleB, scale)

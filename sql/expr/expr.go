@@ -2,6 +2,9 @@
 package expr
 
 import (
+	"fmt"
+	"hash/crc32"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -148,6 +151,28 @@ func (e *Expr) String() string {
 		return string(text[:longest]) + "..."
 	}
 	return string(text)
+}
+
+// Identity is String, with a digest after it if that leaves something out. State is stored under such names, so that
+// it is not taken for the state of an expression that was edited.
+func (e *Expr) Identity() string {
+	short, whole := e.String(), e.spell(math.MaxInt)+e.details()
+	if short == whole {
+		return short
+	}
+	return fmt.Sprintf("%s #%08x", short, crc32.ChecksumIEEE([]byte(whole)))
+}
+
+// details returns what tells calls apart besides their spelling.
+func (e *Expr) details() string {
+	var all strings.Builder
+	if e.name != fieldName {
+		all.WriteString(e.detail)
+	}
+	for _, arg := range e.args {
+		all.WriteString(arg.details())
+	}
+	return all.String()
 }
 
 func (e *Expr) spell(depth int) string {

@@ -221,8 +221,9 @@ func pad(before bool) func(c *call, i int) {
 		if !before {
 			data = append(data, value[:end]...)
 		}
-		for size := 0; missing > 0; data = append(data, filler[:size]...) {
-			size, missing = advance(filler, missing)
+		for missing > 0 {
+			size, rest := advance(filler, missing)
+			data, missing = append(data, filler[:size]...), rest
 		}
 		if before {
 			data = append(data, value[:end]...)
