@@ -148,7 +148,7 @@ func resources(t *testing.T, p *weirtest.Process, state string) map[string]float
 	metrics := get(t, statusURL(p)+"metrics")
 	values := map[string]float64{}
 	for _, name := range []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds"} {
-		value, err := strconv.ParseFloat(regexp.MustCompile(`(?m)^`+name+` (.*)$`).FindStringSubmatch(metrics)[1], 64)
+		value, err := strconv.ParseFloat(regexp.MustCompile(`(?m)^` + name + ` (.*)$`).FindStringSubmatch(metrics)[1], 64)
 		must(t, err)
 		values[name] = value
 	}
