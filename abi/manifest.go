@@ -102,10 +102,18 @@ const (
 	CountWindow WindowKind = "count"
 )
 
-// The fields of the row that an aggregating step other than Reduce gives, and of the row that a Lookup gives.
+// The fields of the row that an aggregating step other than Reduce gives.
 const (
-	ResultKey, ResultValue, ResultStart, ResultEnd = 0, 1, 2, 3
-	JoinedRow, JoinedMatch                         = 0, 1
+	ResultKey = iota
+	ResultValue
+	ResultStart
+	ResultEnd
+)
+
+// The fields of the row that a Lookup gives.
+const (
+	JoinedRow = iota
+	JoinedMatch
 )
 
 // RowOf returns the type of the rows that a step gives.

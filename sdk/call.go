@@ -18,7 +18,7 @@ var (
 	// functions are numbered from 1. Each runs a whole batch, and returns the address of its results.
 	functions = []func(*call) unsafe.Pointer{nil}
 	// cursor is the row in progress. The host reads it to learn which record failed.
-	cursor uint32
+	cursor uint32 //nolint:unused // only the host reads it
 )
 
 func register(f func(*call) unsafe.Pointer) uint32 {

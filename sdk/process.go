@@ -106,7 +106,7 @@ func (c *Context[K, S]) setTimer(t Timer, set bool) {
 	}
 }
 
-// List, as a field of the state of [Process], is a list that may grow long: unlike a slice it stays with the host, and
+// List is a field of the state of [Process] that may grow long: unlike a slice it stays with the host, and
 // crosses into the module only when it is read. A state has at most one.
 type List[T any] struct{ native []T }
 

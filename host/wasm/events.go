@@ -74,7 +74,10 @@ func (p *processor) next(emitted int, event []byte) bool {
 		if slices.Contains(p.skipped, call) {
 			continue
 		}
-		p.current = call
+		if p.current = call; row == abi.EventTimer && e.Watermark != record.EndOfTime {
+			// How far the watermark has got by now depends on where batches end, and results must not.
+			e.Watermark = at
+		}
 		le.PutUint32(event, number)
 		le.PutUint32(event[4:], uint32(row))
 		le.PutUint64(event[8:], uint64(at))

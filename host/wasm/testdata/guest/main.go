@@ -138,7 +138,7 @@ func processJob() {
 	}, func(c *sdk.Context[string, state], t sdk.Timer, out *sdk.Out[string]) {
 		s := c.Update()
 		s.Rows += 100
-		out.Emit(fmt.Sprint(c.Key, " timer ", t.At.UnixMilli()))
+		out.Emit(fmt.Sprint(c.Key, " timer ", c.Watermark().UnixMilli()))
 		if obey(s.Later) == "again" {
 			c.SetTimer(sdk.Timer{At: t.At.Add(time.Millisecond)})
 		}
