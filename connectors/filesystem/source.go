@@ -40,7 +40,9 @@ type source struct {
 	queue   []queued
 	backlog int64
 	// changes has the news of files that are gone or renamed.
-	changes  []connectors.Position
+	changes []connectors.Position
+	// missed is the last file that was listed and then not found. If it is listed again, opening it says what is wrong.
+	missed   string
 	nextScan time.Time
 
 	// cutter reads the head of the queue.
@@ -173,12 +175,13 @@ func (s *source) news(live ...connectors.Partition) connectors.Chunk {
 // recheck reports whether the next file is still the one that was listed. If not, the folder is listed again.
 func (s *source) recheck(ctx context.Context) (bool, error) {
 	q := &s.queue[0]
-	if s.monitor == 0 || q.Modified.IsZero() {
+	if s.monitor == 0 || s.missed == q.partition+q.ID {
+		s.missed = ""
 		return true, nil
 	}
 	now, err := s.patient.Stat(ctx, q.Name)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && now.ID != q.ID {
-		s.queue, s.backlog = nil, 0
+		s.missed, s.queue, s.backlog = q.partition+q.ID, nil, 0
 		return false, s.rescan(ctx)
 	}
 	q.growing = q.growing || s.settle > 0 && stampOf(now) != stampOf(q.Entry)

@@ -62,6 +62,13 @@ func TestWatchingReadsALastLineWithNoEndOnceTheFileHasSettled(t *testing.T) {
 	wantError(t, r.until(3), "a has changed")
 }
 
+func TestWatchingNamesAFileThatIsListedAndCannotBeOpened(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Symlink("nowhere", dir+"/link"))
+	_, err := readAll(t, watched(dir), nil)
+	wantError(t, err, "link: no such file")
+}
+
 func TestRenamedFilesAreNotReadAgain(t *testing.T) {
 	for _, restart := range []bool{false, true} {
 		dir := t.TempDir()
