@@ -41,6 +41,9 @@ func (t *turn) leave(chunk uint64) {
 	}
 	if wake, ok := t.waiting[t.next]; ok {
 		delete(t.waiting, t.next)
-		wake <- struct{}{}
+		select {
+		case wake <- struct{}{}:
+		default: // The job has failed, and the worker no longer waits.
+		}
 	}
 }
