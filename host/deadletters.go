@@ -127,7 +127,7 @@ func (d *deadLetters) writeLines(ctx context.Context, w *plan.Worker, lines [][]
 	}
 	payload, err := d.out.sink.Encode(w, batch, func(_ int, cause error) error { return cause })
 	if err == nil {
-		err = d.out.sink.Write(ctx, payload)
+		err = d.out.write(ctx, payload)
 	}
 	if err != nil {
 		return fmt.Errorf("write the dead letters: %w", err)

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -43,8 +44,9 @@ type output struct {
 	run    string
 	opened bool
 
-	rows atomic.Int64
-	mu   sync.Mutex
+	rows       atomic.Int64
+	readerGone atomic.Bool
+	mu         sync.Mutex
 	// recent has the latest rows as JSON, if the job samples them.
 	recent    []string
 	sampledAt int64
@@ -167,6 +169,14 @@ func (out *output) open(ctx context.Context, env connectors.Env, state io.Reader
 	}
 	out.info = out.sink.Info()
 	return nil
+}
+
+func (out *output) write(ctx context.Context, payload any) error {
+	err := out.sink.Write(ctx, payload)
+	if errors.Is(err, connectors.ErrReaderGone) {
+		out.readerGone.Store(true)
+	}
+	return err
 }
 
 func (out *output) close() error {

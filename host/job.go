@@ -16,6 +16,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -196,9 +197,31 @@ func (j *Job) Run(ctx context.Context) error {
 	defer j.stats.end()
 	err := newDispatcher(j).run()
 	if errors.Is(err, connectors.ErrReaderGone) {
-		return nil
+		return j.endWithReader(ctx)
 	}
 	return j.unlessTakenOver(ctx, err)
+}
+
+// endWithReader ends a job whose pipe was closed. That is a clean end only if no other output is cut short by it.
+func (j *Job) endWithReader(ctx context.Context) error {
+	for _, out := range j.graph.Load().sinks {
+		if !out.readerGone.Load() && !slices.Contains([]string{"stdout", "print", "blackhole"}, tableOf(out.step).Options["connector"]) {
+			return fmt.Errorf("%w, so %s is incomplete; let the reader take all, or write to a file in place of the pipe",
+				connectors.ErrReaderGone, out.info.Identity)
+		}
+	}
+	letters := j.letters.out
+	switch {
+	case letters.readerGone.Load():
+		return fmt.Errorf("write the dead letters: %w; send them to a file", connectors.ErrReaderGone)
+	case j.store != nil || letters.rows.Load() == 0:
+		return nil
+	}
+	// No later run will write these letters, and results that lack their records have been seen.
+	if err := letters.prepare(ctx, connectors.Barrier{Epoch: j.last.Epoch + 1, Stop: true, End: true}, nil, nil); err != nil {
+		return err
+	}
+	return letters.sink.Commit(ctx)
 }
 
 // Stop asks the job to end at the next barrier. With checkpoints, windows stay open unless Config.Drain is set.

@@ -29,7 +29,7 @@ func (s *sinkStep) push(p *pass, f flow) error {
 		if err := p.await(&s.turn, p.number); err != nil {
 			return err
 		}
-		if err := s.out.sink.Write(p.job.ctx, payload); err != nil {
+		if err := s.out.write(p.job.ctx, payload); err != nil {
 			return err
 		}
 		s.rowsOut.Add(written)

@@ -79,6 +79,8 @@ type SourceStatus struct {
 type SinkStatus struct {
 	Step, Identity string
 	Rows           int64
+	// ReaderGone says that the pipe was closed. Rows then lacks those of the last write that got through.
+	ReaderGone bool
 	// Latest has a few of the last rows as JSON, under Config.Sample.
 	Latest []string
 }
@@ -203,7 +205,7 @@ func (j *Job) Status() Status {
 }
 
 func (out *output) status() SinkStatus {
-	return SinkStatus{Step: out.step.Name, Identity: out.info.Identity, Rows: out.rows.Load(), Latest: out.samples()}
+	return SinkStatus{Step: out.step.Name, Identity: out.info.Identity, Rows: out.rows.Load(), ReaderGone: out.readerGone.Load(), Latest: out.samples()}
 }
 
 func (n *node) status(g *graph) StepStatus {

@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -99,10 +100,19 @@ func Total(s host.Status) Totals {
 // Summary writes what a job did, and where its time went.
 func Summary(w io.Writer, s host.Status) {
 	t := Total(s)
-	fmt.Fprintf(w, "weir: read %s (%s) and wrote %s in %s, %s records/s\n", plural(t.RecordsIn, "record"), options.FormatSize(t.BytesIn),
-		plural(t.RecordsOut, "row"), duration(s.Elapsed), Count(int64(float64(t.RecordsIn)/max(t.Seconds, 1e-6))))
+	read := fmt.Sprintf("read %s (%s)", plural(t.RecordsIn, "record"), options.FormatSize(t.BytesIn))
+	cutShort := slices.ContainsFunc(s.Sinks, func(sink host.SinkStatus) bool { return sink.ReaderGone })
+	if cutShort {
+		fmt.Fprintf(w, "weir: %s in %s, and then the reader closed the pipe\n", read, duration(s.Elapsed))
+	} else {
+		fmt.Fprintf(w, "weir: %s and wrote %s in %s, %s records/s\n", read,
+			plural(t.RecordsOut, "row"), duration(s.Elapsed), Count(int64(float64(t.RecordsIn)/max(t.Seconds, 1e-6))))
+	}
 	if s.Failed+s.Late > 0 {
 		fmt.Fprintf(w, "weir: %s failed and %s came late; see %s\n", plural(s.Failed, "record"), Count(s.Late), s.DeadLetters.Identity)
+	}
+	if cutShort {
+		return // How many rows the reader took is not known.
 	}
 	for _, step := range s.Steps {
 		if step.Time != nil && step.Time.Disorder > 0 {
