@@ -68,7 +68,7 @@ func (d *dispatcher) checkpoint(b connectors.Barrier) error {
 	m := &checkpoint.Manifest{Job: d.config.Name, Run: d.runID, Epoch: b.Epoch, Taken: began.UTC(), Now: d.now, Finished: b.End}
 	var draft *checkpoint.Draft
 	if d.store != nil {
-		draft = d.store.Begin(d.scratch, m)
+		draft = d.store.Begin(d.scratch.path, m)
 	}
 	parked, err := d.capture(g, b, m, draft)
 	if err != nil {

@@ -3,6 +3,9 @@ package host_test
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -34,4 +37,22 @@ func TestAJobThatFailsWhileAWorkerWaitsForItsTurnEnds(t *testing.T) {
 		close(slow)
 		wantError(t, <-done, "the disk is full")
 	})
+}
+
+func TestAJobRemovesTheScratchFoldersOfKilledJobsOnly(t *testing.T) {
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	running, err := host.Open(t.Context(), windowedSum(), newWorld().config(1))
+	must(t, err)
+	defer running.Close()
+	must(t, os.Mkdir(filepath.Join(temporary, "weir-notes"), 0o700))
+	want, _ := filepath.Glob(filepath.Join(temporary, "*"))
+	must(t, os.MkdirAll(filepath.Join(temporary, "weir-scratch-killed", "spool"), 0o700))
+
+	w := newWorld()
+	close(w.chunks)
+	must(t, runJob(t, windowedSum(), w.config(1)))
+	if got, _ := filepath.Glob(filepath.Join(temporary, "*")); len(got) != 2 || !slices.Equal(got, want) {
+		t.Errorf("the temporary folder has %q, want %q", got, want)
+	}
 }

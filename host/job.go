@@ -12,7 +12,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -33,7 +32,7 @@ type Job struct {
 	graph   atomic.Pointer[graph]
 	letters *deadLetters
 	store   *checkpoint.Store // nil if the job keeps no checkpoints
-	scratch string
+	scratch scratch
 	runID   string
 
 	// ctx lasts until Close, or until the job fails; its cause is then the error.
@@ -98,7 +97,7 @@ func (j *Job) open(p *plan.Job) (err error) {
 	if err := j.checkOverlap(g); err != nil {
 		return err
 	}
-	if j.scratch, err = os.MkdirTemp("", "weir-"); err != nil {
+	if j.scratch, err = newScratch(); err != nil {
 		return err
 	}
 	if err := j.load(g); err != nil {
@@ -171,7 +170,7 @@ func (j *Job) env(step string) connectors.Env {
 	return connectors.Env{
 		Job: path.Join(j.config.Name, j.config.Task), Step: step, Run: j.runID,
 		Durable: j.store != nil, Stateful: j.graph.Load().stateful(), Fresh: j.config.Fresh, Check: j.config.Check,
-		Workers: j.config.Parallelism, Scratch: j.scratch, Log: j.config.Log,
+		Workers: j.config.Parallelism, Scratch: j.scratch.path, Log: j.config.Log,
 		RequestCheckpoint: j.requestCheckpoint,
 	}
 }
@@ -246,7 +245,7 @@ func (j *Job) Close() error {
 	if j.store != nil {
 		err = errors.Join(err, j.store.Close())
 	}
-	return errors.Join(err, os.RemoveAll(j.scratch))
+	return errors.Join(err, j.scratch.close())
 }
 
 // processingTime is the clock in epoch milliseconds, held back from ever falling below floor.
