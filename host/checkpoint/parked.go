@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"context"
 	"crypto/rand"
-	"strings"
 
 	"github.com/weirstream/weir/connectors/storage"
 )
@@ -34,7 +33,7 @@ func (s *Store) Parked(ctx context.Context) ([]Parked, error) {
 	}
 	var parked []Parked
 	for _, e := range entries {
-		if strings.HasSuffix(e.Name, parkedSuffix) {
+		if parkedName.MatchString(e.Name) {
 			letter, _, err := s.files.Load(ctx, e.Name)
 			if err != nil {
 				return nil, err

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +29,12 @@ const (
 	notice     = "This folder holds the state of a weir job. Look into it with: weir state FOLDER\n"
 )
 
+// The folder may have files of the user's too, so weir knows its own by their whole names.
+var (
+	partName   = regexp.MustCompile(`-\d+-[A-Z2-7]{8}-\d+\.state$`)
+	parkedName = regexp.MustCompile(`^[A-Z2-7]{26,}\.letter$`)
+)
+
 // ClusterFile marks the state of a cluster, whose tasks have their stores below it.
 const ClusterFile = "cluster.json"
 
@@ -35,7 +42,6 @@ const ClusterFile = "cluster.json"
 type Store struct {
 	files   storage.Store
 	owner   string
-	shared  bool
 	lock    *flock.Flock
 	version storage.Version
 	noticed bool
@@ -88,7 +94,7 @@ func (s *Store) Lock(shared bool) error {
 	if err := os.MkdirAll(s.Path(), 0o700); err != nil {
 		return fmt.Errorf("make the state folder: %w", err)
 	}
-	if s.shared = shared; shared {
+	if shared {
 		return nil
 	}
 	s.lock = flock.New(s.files.Path(lockName))
@@ -102,8 +108,9 @@ func (s *Store) Lock(shared bool) error {
 
 // Claim takes over from whoever wrote m, which Load returned: their next checkpoint will fail.
 func (s *Store) Claim(ctx context.Context, m *Manifest) error {
-	if s.isLocal() && !s.shared {
-		return nil
+	if s.lock != nil {
+		// What a kill left of the next checkpoint would take the room that this process needs for its own.
+		return s.sweep(ctx, m)
 	}
 	return s.replace(ctx, m)
 }
@@ -197,8 +204,8 @@ func (s *Store) sweep(ctx context.Context, m *Manifest) error {
 	parts := m.Parts()
 	for _, e := range entries {
 		named := slices.ContainsFunc(parts, func(p Part) bool { return p.File == e.Name })
-		// A later epoch's part is a new owner's, which has fenced this one since it wrote m.
-		stale := strings.HasSuffix(e.Name, partSuffix) && !named && !isLater(e.Name, m)
+		// With no lock, a later epoch's part may be a new owner's, which has fenced this one since it wrote m.
+		stale := partName.MatchString(e.Name) && !named && (s.lock != nil || !isLater(e.Name, m))
 		if stale || storage.Abandoned(e.Name) && strings.Contains(e.Name, manifestName) {
 			err = errors.Join(err, s.files.Remove(ctx, e.Name))
 		}
