@@ -70,8 +70,7 @@ func (d *dispatcher) checkpoint(b connectors.Barrier) error {
 	if d.store != nil {
 		draft = d.store.Begin(d.scratch.path, m)
 	}
-	parked, err := d.capture(g, b, m, draft)
-	if err != nil {
+	if err := d.capture(g, b, m, draft); err != nil {
 		if draft != nil {
 			draft.Discard()
 		}
@@ -84,7 +83,7 @@ func (d *dispatcher) checkpoint(b connectors.Barrier) error {
 	d.committed = committed
 	go func() {
 		defer close(committed)
-		if err := d.commit(g, m, draft, parked); err != nil {
+		if err := d.commit(g, m, draft); err != nil {
 			d.cancel(err)
 		} else if draft != nil {
 			d.stats.noteCheckpoint(CheckpointStatus{Epoch: m.Epoch, Taken: began, Bytes: m.Size(), Pause: pause, Duration: time.Since(began)})
@@ -94,7 +93,7 @@ func (d *dispatcher) checkpoint(b connectors.Barrier) error {
 }
 
 // capture fills in the manifest. With no draft it only has the sinks prepare.
-func (d *dispatcher) capture(g *graph, b connectors.Barrier, m *checkpoint.Manifest, draft *checkpoint.Draft) ([]checkpoint.Parked, error) {
+func (d *dispatcher) capture(g *graph, b connectors.Barrier, m *checkpoint.Manifest, draft *checkpoint.Draft) (err error) {
 	d.stats.changed.Store(false)
 	m.Sources, m.Clocks, m.Steps, m.Sinks = g.outline()
 	var group errgroup.Group
@@ -114,16 +113,15 @@ func (d *dispatcher) capture(g *graph, b connectors.Barrier, m *checkpoint.Manif
 		}
 	}
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return err
 	}
 	// The letters come last, since a sink may refuse a row as it prepares.
-	parked, err := d.letters.writeParked(d.ctx)
-	if err != nil {
-		return nil, err
+	if m.Unparked, err = d.letters.writeParked(d.ctx); err != nil {
+		return err
 	}
 	m.Letters = d.letters.out.outline()
 	m.LettersPending, d.letters.pending = d.letters.pending, false
-	return parked, d.letters.out.prepare(d.ctx, b, draft, &m.Letters)
+	return d.letters.out.prepare(d.ctx, b, draft, &m.Letters)
 }
 
 // outline describes the graph as a manifest does, without the parts.
@@ -164,15 +162,10 @@ func (out *output) prepare(ctx context.Context, b connectors.Barrier, draft *che
 	return err
 }
 
-func (j *Job) commit(g *graph, m *checkpoint.Manifest, draft *checkpoint.Draft, parked []checkpoint.Parked) error {
+func (j *Job) commit(g *graph, m *checkpoint.Manifest, draft *checkpoint.Draft) error {
 	if draft != nil {
 		if err := draft.Commit(j.ctx, m); err != nil {
 			return err
-		}
-		for _, p := range parked {
-			if err := j.store.Unpark(j.ctx, p); err != nil {
-				return err
-			}
 		}
 	}
 	var sinks errgroup.Group

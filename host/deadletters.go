@@ -36,6 +36,9 @@ type deadLetters struct {
 	recordsBefore, failedBefore int64
 	example                     string
 	parked                      []checkpoint.Parked
+	// inherited counts the parked letters of an earlier process. If its commit did not get through, the sink refuses
+	// their rows again.
+	inherited map[string]int
 }
 
 // The share of failed records is judged over at least fewestRecords, and fades over recentRecords.
@@ -179,34 +182,54 @@ func (d *deadLetters) reject(step string, row []byte, cause error) error {
 	l := Letter{Step: step, Cause: cause.Error()}
 	l.setOriginal(connectors.Original{Data: row})
 	line, err := l.encode()
-	parked := checkpoint.Parked{Letter: line}
-	if err == nil && d.job.store != nil {
-		parked, err = d.job.store.Park(d.job.ctx, line)
+	if err == nil {
+		err = d.park(line)
 	}
 	if err != nil {
 		return err
 	}
-	d.mu.Lock()
-	d.parked = append(d.parked, parked)
-	d.mu.Unlock()
 	d.job.stats.changed.Store(true)
 	return d.count(1, "step "+step, cause.Error())
 }
 
-// writeParked moves the parked letters into the current epoch, at a barrier.
-func (d *deadLetters) writeParked(ctx context.Context) ([]checkpoint.Parked, error) {
+func (d *deadLetters) park(line []byte) (err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.inherited[string(line)] > 0 {
+		d.inherited[string(line)]--
+		return nil
+	}
+	parked := checkpoint.Parked{Letter: line}
+	if d.job.store != nil {
+		if parked, err = d.job.store.Park(d.job.ctx, line); err != nil {
+			return err
+		}
+	}
+	d.parked = append(d.parked, parked)
+	return nil
+}
+
+func (d *deadLetters) inherit(parked []checkpoint.Parked) {
+	d.parked, d.inherited = parked, map[string]int{}
+	for _, p := range parked {
+		d.inherited[string(p.Letter)]++
+	}
+}
+
+// writeParked moves the parked letters into the current epoch, at a barrier, and returns their names.
+func (d *deadLetters) writeParked(ctx context.Context) (names []string, err error) {
 	d.mu.Lock()
 	parked := d.parked
-	d.parked = nil
+	d.parked, d.inherited = nil, nil
 	d.mu.Unlock()
 	if len(parked) == 0 {
 		return nil, nil
 	}
 	var lines [][]byte
 	for _, p := range parked {
-		lines = append(lines, p.Letter)
+		lines, names = append(lines, p.Letter), append(names, p.Name)
 	}
 	var w plan.Worker
 	defer w.Close()
-	return parked, d.writeLines(ctx, &w, lines)
+	return names, d.writeLines(ctx, &w, lines)
 }

@@ -3,14 +3,21 @@ package host_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/connectors/storage"
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/host/checkpoint"
 	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
 )
 
@@ -54,5 +61,82 @@ func TestAJobRemovesTheScratchFoldersOfKilledJobsOnly(t *testing.T) {
 	must(t, runJob(t, windowedSum(), w.config(1)))
 	if got, _ := filepath.Glob(filepath.Join(temporary, "*")); len(got) != 2 || !slices.Equal(got, want) {
 		t.Errorf("the temporary folder has %q, want %q", got, want)
+	}
+}
+
+// pickySink refuses a row of each epoch that has any, when it commits or finishes the commit.
+type pickySink struct {
+	memorySink
+	env  connectors.Env
+	rows bool
+	// afterRefusal runs once the letter is parked, and its error ends the commit.
+	afterRefusal func() error
+	due          bool
+}
+
+func (s *pickySink) Open(ctx context.Context, env connectors.Env, state io.Reader) error {
+	if s.env = env; state == nil {
+		return nil
+	}
+	text, err := io.ReadAll(state)
+	s.due = string(text) == "true"
+	return errors.Join(err, s.Commit(ctx))
+}
+
+func (s *pickySink) Write(context.Context, any) error {
+	s.rows = true
+	return nil
+}
+
+func (s *pickySink) Prepare(_ context.Context, _ connectors.Barrier, state io.Writer) error {
+	s.due, s.rows = s.rows, false
+	_, err := fmt.Fprint(state, s.due)
+	return err
+}
+
+func (s *pickySink) Commit(context.Context) error {
+	if !s.due {
+		return nil
+	}
+	return errors.Join(s.env.Reject([]byte("row"), errors.New("too long")), s.afterRefusal())
+}
+
+func TestARowThatASinkRefusesGivesOneLetterThoughTheJobIsKilled(t *testing.T) {
+	w, state := newWorld(), t.TempDir()
+	w.feed([]event{{}}, func() int { return 1 })
+	run := func(afterRefusal func() error) error {
+		p, root := newPlan()
+		root.Then("out", &plan.Sink{Table: &plan.Table{Options: map[string]string{"connector": "picky"}}})
+		config := w.config(1)
+		config.State, config.CheckpointInterval = state, time.Hour
+		config.Connectors = append(config.Connectors, connectors.Connector{Name: "picky",
+			NewSink: func(*plan.Table, options.Set) (connectors.Sink, error) {
+				return &pickySink{memorySink: memorySink{w, "out"}, afterRefusal: afterRefusal}, nil
+			}})
+		return runJob(t, p, config)
+	}
+	// The kill comes before the sink has committed, so the row is refused again.
+	wantError(t, run(func() error { return errors.New("killed") }), "killed")
+	parked, _ := filepath.Glob(filepath.Join(state, "*.letter"))
+	if len(parked) != 1 {
+		t.Fatalf("the parked letters are %q, want one", parked)
+	}
+	must(t, run(func() error { return nil }))
+	if letters := w.rows("letters"); len(letters) != 1 {
+		t.Fatalf("the letters are %q, want one", letters)
+	}
+}
+
+func TestAParkedLetterThatACheckpointHasIsNotWrittenAgain(t *testing.T) {
+	store := checkpoint.NewStore(storage.Local(t.TempDir()))
+	defer store.Close()
+	must(t, store.Lock(false))
+	taken, err := store.Park(t.Context(), []byte("taken"))
+	must(t, err)
+	_, err = store.Park(t.Context(), []byte("waiting"))
+	must(t, err)
+	must(t, store.Claim(t.Context(), &checkpoint.Manifest{Unparked: []string{taken.Name}}))
+	if left, err := store.Parked(t.Context()); err != nil || len(left) != 1 || string(left[0].Letter) != "waiting" {
+		t.Fatalf("the parked letters are %q, with the error %v", left, err)
 	}
 }

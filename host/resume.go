@@ -53,7 +53,8 @@ func (j *Job) load(g *graph) error {
 	if err := j.store.Claim(j.ctx, m); err != nil {
 		return err
 	}
-	j.letters.parked, err = j.store.Parked(j.ctx)
+	parked, err := j.store.Parked(j.ctx)
+	j.letters.inherit(parked)
 	return err
 }
 

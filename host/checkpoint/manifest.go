@@ -37,6 +37,8 @@ type Manifest struct {
 	// Letters is the sink of the dead letters. LettersPending says that this epoch has some.
 	Letters        Sink `json:"dead_letters"`
 	LettersPending bool `json:"dead_letters_pending,omitempty"`
+	// Unparked names the parked letters that are among those, whose files a kill may have left.
+	Unparked []string `json:"unparked,omitempty"`
 }
 
 // Source is how far a source has been read.

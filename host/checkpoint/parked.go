@@ -12,20 +12,17 @@ const parkedSuffix = ".letter"
 // Parked is a dead letter that arose after its epoch's checkpoint, when a sink refused a spooled row. The store keeps
 // it until a later checkpoint has it.
 type Parked struct {
-	name   string
+	Name   string
 	Letter []byte
 }
 
 // Park stores a letter. It is safe for concurrent use.
 func (s *Store) Park(ctx context.Context, letter []byte) (Parked, error) {
-	p := Parked{name: rand.Text() + parkedSuffix, Letter: letter}
-	return p, s.files.Write(ctx, p.name, storage.Bytes(letter))
+	p := Parked{Name: rand.Text() + parkedSuffix, Letter: letter}
+	return p, s.files.Write(ctx, p.Name, storage.Bytes(letter))
 }
 
-// Unpark forgets a letter.
-func (s *Store) Unpark(ctx context.Context, p Parked) error { return s.files.Remove(ctx, p.name) }
-
-// Parked returns the letters that an earlier process left.
+// Parked returns the letters that an earlier process left. Claim has removed those that the checkpoint has.
 func (s *Store) Parked(ctx context.Context) ([]Parked, error) {
 	entries, err := s.files.List(ctx, "")
 	if err != nil {
@@ -38,8 +35,16 @@ func (s *Store) Parked(ctx context.Context) ([]Parked, error) {
 			if err != nil {
 				return nil, err
 			}
-			parked = append(parked, Parked{name: e.Name, Letter: letter})
+			parked = append(parked, Parked{Name: e.Name, Letter: letter})
 		}
 	}
 	return parked, nil
+}
+
+func (m *Manifest) unparked() map[string]bool {
+	names := map[string]bool{}
+	for _, name := range m.Unparked {
+		names[name] = true
+	}
+	return names
 }

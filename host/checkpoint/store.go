@@ -112,7 +112,10 @@ func (s *Store) Claim(ctx context.Context, m *Manifest) error {
 		// What a kill left of the next checkpoint would take the room that this process needs for its own.
 		return s.sweep(ctx, m)
 	}
-	return s.replace(ctx, m)
+	if err := s.replace(ctx, m); err != nil || m.Unparked == nil {
+		return err
+	}
+	return s.sweep(ctx, m)
 }
 
 // StillOwner fails if another process has written the manifest since this one read or wrote it.
@@ -198,15 +201,15 @@ func (s *Store) ReadVerified(ctx context.Context, p Part, use func(io.Reader) er
 	return use(r)
 }
 
-// sweep removes the parts that m does not name, and what a crash left half-written.
+// sweep removes the parts that m does not name, the parked letters that it has, and what a crash left half-written.
 func (s *Store) sweep(ctx context.Context, m *Manifest) error {
 	entries, err := s.files.List(ctx, "")
-	parts := m.Parts()
+	parts, unparked := m.Parts(), m.unparked()
 	for _, e := range entries {
 		named := slices.ContainsFunc(parts, func(p Part) bool { return p.File == e.Name })
 		// With no lock, a later epoch's part may be a new owner's, which has fenced this one since it wrote m.
 		stale := partName.MatchString(e.Name) && !named && (s.lock != nil || !isLater(e.Name, m))
-		if stale || storage.Abandoned(e.Name) && strings.Contains(e.Name, manifestName) {
+		if stale || unparked[e.Name] || storage.Abandoned(e.Name) && strings.Contains(e.Name, manifestName) {
 			err = errors.Join(err, s.files.Remove(ctx, e.Name))
 		}
 	}
