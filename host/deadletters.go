@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -83,18 +82,12 @@ func lettersOutput(all []connectors.Connector, settings map[string]string) (*out
 
 // write is called in the chunk's turn.
 func (d *deadLetters) write(ctx context.Context, w *plan.Worker, letters []letter) error {
-	slices.SortStableFunc(letters, func(a, b letter) int { return cmp.Or(a.origin-b.origin, a.node-b.node) })
 	var lines [][]byte
 	var failed int64
 	var firstFailed *letter
-	replayed, counted := -1, -1
+	counted := -1
 	for i := range letters {
 		l := &letters[i]
-		// A record's rows can fail in several batches or steps. It is fed back in once.
-		l.Replay = l.Replay && l.origin != replayed
-		if l.Replay {
-			replayed = l.origin
-		}
 		if l.Late && d.late.Add(1) == 1 {
 			d.job.config.Log.Warn("a record came late; late records go to the dead letters", "place", l.Place, "to", d.out.info.Identity)
 		} else if !l.Late && l.origin != counted {

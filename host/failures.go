@@ -138,11 +138,8 @@ func (f *failures) wholeRecord(group []failure) bool {
 }
 
 func (f *failures) write(one failure, replay bool) {
-	l := letter{origin: f.origin(one.row), node: f.node.index}
+	l := letter{origin: f.origin(one.row), node: f.node.index, fromRecord: f.fromRecord(one.row)}
 	l.Step, l.Cause, l.Late, l.Replay = f.node.step.Name, one.cause.Error(), errors.Is(one.cause, plan.ErrLate), replay
-	if f.fromRecord(one.row) {
-		l.setOriginal(f.original(one.row))
-	}
 	if !replay && one.row >= 0 {
 		l.Row = formats.AppendJSON(nil, f.node.in, f.batch, one.row)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -138,5 +139,26 @@ func TestAParkedLetterThatACheckpointHasIsNotWrittenAgain(t *testing.T) {
 	must(t, store.Claim(t.Context(), &checkpoint.Manifest{Unparked: []string{taken.Name}}))
 	if left, err := store.Parked(t.Context()); err != nil || len(left) != 1 || string(left[0].Letter) != "waiting" {
 		t.Fatalf("the parked letters are %q, with the error %v", left, err)
+	}
+}
+
+func TestALongRecordStandsInOnlyOneOfItsLetters(t *testing.T) {
+	w, long := newWorld(), strings.Repeat("x", 2000)
+	p, root := newPlan()
+	many := rowwise{eventSchema, 1, func(*record.Batch, int) (int, error) { return 100, nil }}
+	picky := rowwise{eventSchema, 100, func(_ *record.Batch, row int) (int, error) {
+		if row > 0 {
+			return 0, errors.New("no")
+		}
+		return 1, nil
+	}}
+	into(root.Then("many", many.asMap()).Then("picky", picky.asMap()), "out")
+	w.feed([]event{{key: long}, {key: "short"}}, func() int { return 2 })
+	must(t, runJob(t, p, w.config(1)))
+	letters := strings.Join(w.rows("letters"), "\n")
+	for text, want := range map[string]int{`"place":"event 0"`: 99, `"record":"` + long: 1, `"record":"short`: 99} {
+		if got := strings.Count(letters, text); got != want {
+			t.Errorf("%d letters have %.20s, want %d", got, text, want)
+		}
 	}
 }

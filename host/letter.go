@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/weirstream/weir/connectors"
@@ -48,4 +50,33 @@ func (l *Letter) setOriginal(o connectors.Original) {
 type letter struct {
 	Letter
 	origin, node int
+	fromRecord   bool
+}
+
+// repeatedBytes is the size up to which a record stands in each of its letters. Repeating any would take memory and
+// disk by the square of its size, when many of its rows fail.
+const repeatedBytes = 1 << 10
+
+// completeLetters puts a chunk's letters in order, and gives them their records.
+func completeLetters(letters []letter, records connectors.Records) {
+	slices.SortStableFunc(letters, func(a, b letter) int { return cmp.Or(a.origin-b.origin, a.node-b.node) })
+	var original connectors.Original
+	described, replayed := -1, -1
+	for i := range letters {
+		l := &letters[i]
+		// A record's rows can fail in several batches or steps. It is fed back in once.
+		if l.Replay = l.Replay && l.origin != replayed; l.Replay {
+			replayed = l.origin
+		}
+		switch {
+		case !l.fromRecord:
+		case l.origin != described:
+			original, described = records.Describe(l.origin), l.origin
+			l.setOriginal(original)
+		case l.Replay || len(original.Data) <= repeatedBytes:
+			l.setOriginal(original)
+		default:
+			l.Place = original.Place
+		}
+	}
 }

@@ -96,7 +96,11 @@ func (p *pass) carry() (err error) {
 		p.root.rowsIn.Add(int64(p.records))
 	}
 	p.processing.After = p.processing.After[:0]
-	return p.send(p.root, flow{batch: batch, last: true})
+	if err := p.send(p.root, flow{batch: batch, last: true}); err != nil {
+		return err
+	}
+	completeLetters(p.letters, p.Records)
+	return nil
 }
 
 // send hands what n emits to the steps after it.
