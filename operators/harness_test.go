@@ -262,10 +262,6 @@ func checkAgainst(t *testing.T, j job, rng *rand.Rand, want *reference, tidy fun
 	verdicts := func(all []result) []result {
 		for i, f := range all {
 			all[i].text = f.text[:4]
-			// A bad row that only another bad row's session would have saved from being late may fail for either cause.
-			if op, ok := j.op.(*plan.Aggregate); ok && op.Fold != nil && op.Window.Kind == plan.Session {
-				all[i].text = "fail"
-			}
 		}
 		return slices.SortedFunc(slices.Values(all), compareResults)
 	}

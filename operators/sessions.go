@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"errors"
 	"iter"
 	"slices"
 
@@ -76,21 +77,22 @@ func (s *sessions) process(t *turn) error {
 		if err != nil {
 			return err
 		}
-		done, err := s.add(t, []group{s.queued}, true)
-		switch {
-		case err != nil:
-			return err
-		case !done:
-			s.rollBack()
-		case to < len(keys):
-			if from = to + 1; !t.hasFailed(t.Part.Rows[to]) {
-				err = s.takeAlone(t, keys[to], t.Part.Rows[to])
-			}
-		default:
+		// A row that fails has shaped the sessions of the rows after it, so then each of them is taken alone.
+		t.trial = true
+		_, err = s.add(t, []group{s.queued}, true)
+		if t.trial = false; err == nil {
 			from = to
-		}
-		if err != nil {
+		} else if errors.Is(err, errTrial) {
+			s.rollBack()
+		} else {
 			return err
+		}
+		for ; from <= min(to, len(keys)-1); from++ {
+			if row := t.Part.Rows[from]; !t.hasFailed(row) {
+				if err := s.takeAlone(t, keys[from], row); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	if err := s.advance(t, t.watermark); err != nil {

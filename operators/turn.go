@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"errors"
 	"slices"
 	"sort"
 
@@ -16,7 +17,11 @@ type turn struct {
 	resume    int
 	watermark int64
 	failed    map[int32]bool
+	// trial makes a failure end the work with errTrial, unreported.
+	trial bool
 }
+
+var errTrial = errors.New("a row failed in a trial")
 
 // A piece of output is full at either limit.
 const (
@@ -39,6 +44,9 @@ func (t *turn) ends() bool { return t.watermark == record.EndOfTime }
 
 // fail reports a row, once however many windows it is in.
 func (t *turn) fail(row int, cause error) error {
+	if t.trial {
+		return errTrial
+	}
 	if row >= 0 {
 		if t.failed[int32(row)] {
 			return nil
