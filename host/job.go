@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -149,6 +150,14 @@ func (j *Job) checkOverlap(g *graph) error {
 	}
 	for _, out := range g.sinks {
 		sinks = append(sinks, out.sink)
+	}
+	if state := j.config.State; state != "" && !strings.Contains(state, "://") {
+		// To the input, checkpoints are like part files.
+		folder, err := lettersOutput([]connectors.Connector{filesystem.Connector},
+			map[string]string{"connector": filesystem.Connector.Name, "path": state + "/", "format": "text"})
+		if err == nil && filesystem.CheckOverlap(sources, []connectors.Sink{folder.sink}, nil) != nil {
+			return fmt.Errorf("the state folder %s is inside the job's input, which would read the checkpoints as records; give a --state outside it", state)
+		}
 	}
 	return filesystem.CheckOverlap(sources, sinks, j.config.Stdin)
 }
