@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ type invocation struct {
 	spec    job.Spec
 	config  host.Config
 	cluster cluster.Config
+	from    occurrences
 
 	watch, quiet, jsonLogs               bool
 	httpAddress, summaryFile, cpuProfile string
@@ -35,7 +37,13 @@ const (
 )
 
 func text(name, category, usage string, to *string) cli.Flag {
-	return &cli.StringFlag{Name: name, Category: category, Usage: usage, Destination: to}
+	// An empty value is most often a shell variable that was not set, and must not stand for the default.
+	return parsed(name, category, usage, to, func(value string) (string, error) {
+		if value == "" {
+			return "", errors.New("the value is empty; give one, or leave the flag out")
+		}
+		return value, nil
+	})
 }
 
 func toggle(name, category, usage string, to *bool) cli.Flag {
@@ -101,7 +109,7 @@ func isJSON(s string) (bool, error) {
 func (v *invocation) moduleFlags() []cli.Flag {
 	s, duration := &v.spec, optional(options.ParseExactDuration)
 	return []cli.Flag{
-		text("from", inputOutput, "read `SOURCE`: -, a file, a folder, a URL or a table (default: -)", &s.From),
+		&cli.GenericFlag{Name: "from", Category: inputOutput, Usage: "read `SOURCE`: -, a file, a folder, a URL or a table (default: -)", Value: &v.from, Action: v.setFrom},
 		list("to", inputOutput, "write to `[NAME=]TARGET`: -, a file, a folder/, print, blackhole, a URL or a table (default: -)", &s.To),
 		text("format", inputOutput, "the input's `FORMAT` (default: by extension, else text for a string and json for a row)", &s.Format),
 		text("out-format", inputOutput, "the output's `FORMAT` (default: by extension, else json, or text for a string)", &s.OutFormat),
@@ -149,6 +157,24 @@ func (v *invocation) commonFlags() []cli.Flag {
 		text("summary", operating, "write the closing figures to `FILE` as JSON", &v.summaryFile),
 		text("cpu-profile", operating, "write a profile for go tool pprof to `FILE`", &v.cpuProfile),
 	}
+}
+
+// occurrences collects the values of a flag that must not be repeated. Its help would say otherwise if it were a list.
+type occurrences []string
+
+func (o *occurrences) String() string { return "" }
+
+func (o *occurrences) Set(value string) error {
+	*o = append(*o, value)
+	return nil
+}
+
+func (v *invocation) setFrom(*cli.Context, any) error {
+	if len(v.from) != 1 || v.from[0] == "" {
+		return errors.New("--from takes one source; to read several files, name their folder")
+	}
+	v.spec.From = v.from[0]
+	return nil
 }
 
 func (v *invocation) setParams(_ *cli.Context, params []string) error {
