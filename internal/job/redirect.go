@@ -20,8 +20,10 @@ func (l *loader) applyRedirects() error {
 		name, text := splitName(flag)
 		if l.script == nil {
 			return fmt.Errorf("--table needs a script; name one with --tables")
+		} else if name == "" {
+			return fmt.Errorf("--table takes NAME=TARGET, where NAME is one of %s", strings.Join(l.script.Tables(), ", "))
 		} else if !l.isTable(name) {
-			return fmt.Errorf("--table takes NAME=TARGET, and the script has no table %q%s", cmp.Or(name, text),
+			return fmt.Errorf("--table takes NAME=TARGET, and the script has no table %q%s", name,
 				options.Suggest(name, l.script.Tables(), "; did you mean %q?"))
 		}
 		for table, isSink := range l.tables() {

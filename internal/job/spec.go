@@ -121,6 +121,9 @@ func (l *loader) load() (err error) {
 }
 
 func (l *loader) loadModule(path string) (*wasm.Module, error) {
+	if scheme := urlStart.FindString(path); scheme != "" {
+		return nil, fmt.Errorf("a module is a local file or folder, not a %s URL; a source goes after --from, and a target after --to", scheme)
+	}
 	l.use(path)
 	binary, file, err := project.ReadModule(l.ctx, path, l.Wasm.Log)
 	if err != nil {

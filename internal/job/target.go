@@ -23,7 +23,7 @@ type target struct {
 }
 
 var (
-	urlStart  = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
+	urlStart  = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.:-]*)://`)
 	assigning = regexp.MustCompile(`^([\pL_][\pL\pN_.-]*)=(.+)$`)
 	reference = regexp.MustCompile(`\$\{(env|file):[^}]+\}`)
 )
