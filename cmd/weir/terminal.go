@@ -48,7 +48,9 @@ func newTerminal(v *invocation) *terminal {
 }
 
 func (t *terminal) start(s host.Status) {
-	if t.jsonLogs {
+	if s.Finished && t.quiet {
+		t.log.Warn(report.Start(s)) // The input is not read, which must not pass in silence.
+	} else if t.jsonLogs {
 		t.log.Info(report.Start(s), "job", s.Name, "guarantee", s.Guarantee.String(), "resumed", s.Resumed)
 	} else if !t.quiet {
 		fmt.Fprintln(t.stderr, "weir:", report.Start(s))
