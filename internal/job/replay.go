@@ -16,12 +16,14 @@ import (
 // they had one. It returns how many it wrote, and how many are not to be fed back.
 func Replay(letters io.Reader, out io.Writer) (written, left int, err error) {
 	w := bufio.NewWriter(out)
+	// A fault must not leave the reader with half a record.
+	defer func() { err = errors.Join(err, w.Flush()) }()
 	decoder := json.NewDecoder(letters)
 	var header string
 	for {
 		var l host.Letter
 		if err := decoder.Decode(&l); errors.Is(err, io.EOF) {
-			return written, left, w.Flush()
+			return written, left, nil
 		} else if err != nil || l.Step == "" {
 			return written, left, errors.Join(fmt.Errorf("letter %d is not one of weir's dead letters", written+left+1), err)
 		}
