@@ -28,22 +28,28 @@ func (j *Job) Swap(p *plan.Job) error {
 	if err != nil {
 		return err
 	}
-	s := &swap{graph: g, done: make(chan error, 1)}
-	select {
-	case j.swaps <- s:
-		if err = <-s.done; err == nil {
-			return nil
-		}
-	case <-j.ctx.Done():
-		err = context.Cause(j.ctx)
+	if err = j.loadLookups(g); err == nil {
+		err = j.handOver(g)
 	}
-	for _, l := range g.lookups {
-		j.stats.stateBytes.Add(-l.bytes)
+	if err != nil {
+		for _, l := range g.lookups {
+			j.stats.stateBytes.Add(-l.bytes)
+		}
 	}
 	return err
 }
 
-// prepareSwap does all that can fail or take long while the old plan runs on.
+func (j *Job) handOver(g *graph) error {
+	s := &swap{graph: g, done: make(chan error, 1)}
+	select {
+	case j.swaps <- s:
+		return <-s.done
+	case <-j.ctx.Done():
+		return context.Cause(j.ctx)
+	}
+}
+
+// prepareSwap checks and builds the new graph while the old plan runs on.
 func (j *Job) prepareSwap(p *plan.Job) (*graph, error) {
 	g, err := j.connect(p)
 	if err != nil {
@@ -58,6 +64,11 @@ func (j *Job) prepareSwap(p *plan.Job) (*graph, error) {
 			return nil, fmt.Errorf("it reads other fields, and %s cannot be opened again for them; restart the job", in.info.Identity)
 		}
 	}
+	for name, table := range p.Lookups {
+		if in, err := j.newInput(table.Source); err == nil && in.info.Guarantee == connectors.NoReplay {
+			return nil, fmt.Errorf("the lookup table %s came from %s, which cannot be read again; restart the job", name, in.info.Identity)
+		}
+	}
 	for _, out := range g.sinks {
 		if was := old.sinkOf(out.step); sameTable(was.step, out.step) {
 			out.info = was.info
@@ -65,10 +76,7 @@ func (j *Job) prepareSwap(p *plan.Job) (*graph, error) {
 			return nil, err
 		}
 	}
-	if err := j.build(g); err != nil {
-		return nil, err
-	}
-	return g, j.loadLookups(g)
+	return g, j.build(g)
 }
 
 // checkSink tries a sink whose columns have changed, and returns what it learns.

@@ -162,3 +162,15 @@ func TestADamagedPartIsNamed(t *testing.T) {
 		expectFailure(t, j.start(), 2, filepath.Base(parts[0])+": "+cause)
 	}
 }
+
+func TestASwapIsRefusedIfALookupTableCannotBeReadAgain(t *testing.T) {
+	j := newWatchedJob(t, "--lookup", "pages=-", "--to", "print", "--to", "bots=blackhole")
+	j.install("udfs/clicks")
+	p := j.start()
+	_, err := p.Stdin.WriteString(`{"id":1,"section":"news"}` + "\n")
+	must(t, err)
+	must(t, p.Stdin.Close())
+	p.AwaitText("starts at")
+	p.Signal(syscall.SIGHUP)
+	p.AwaitText("cannot be read again")
+}
