@@ -191,7 +191,7 @@ func Compatible(stored, current Description) error {
 	case stored.Retractions != current.Retractions:
 		return either(stored.Retractions, "its input has retractions, and this one has none", "its input has no retractions, and this one has")
 	case stored.Verified != current.Verified:
-		return either(stored.Verified, "it remembers its rows to check retractions, and this step does not",
+		return either(stored.Verified, "it remembers its rows, for a time to live or a changelog with no primary key, and this step has neither",
 			"it does not remember its rows, as a time to live or a changelog with no primary key needs")
 	case stored.Kind == kindAggregate:
 		return sameCalls(stored, current)
