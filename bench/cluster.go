@@ -101,8 +101,8 @@ func runCluster(h *harness, t trial, r route, args []string) (sample, error) {
 // In the recovery case a minute of event time passes each second, so a window ends each second.
 const (
 	liveSensors = 100
-	// The kill comes at the end of the window with this number, and the one to compare with ends a little earlier.
-	killedWindow, calmWindow = 12, 7
+	// The cluster has settled once a window after the first few is complete within calmSeconds.
+	warmUpWindows, calmSeconds = 5, 5
 )
 
 func recoveryFromKill(h *harness, t trial) (sample, error) {
@@ -145,20 +145,20 @@ func (b *broker) adoptShuffles(t trial) error {
 	return err
 }
 
-// timeRecovery waits for every sensor's result, and so for every task.
+// timeRecovery kills at the end of a window, and waits for every sensor's result, and so for every task.
 func (b *broker) timeRecovery(r route, kill func()) (sample, error) {
 	consumer, err := b.consumer(r.to, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	if err != nil {
 		return sample{}, err
 	}
 	defer consumer.Close()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(b.ctx, 2*time.Minute)
 	defer cancel()
 	started := time.Now()
 	go b.produceLive(ctx, r.from, started)
-	defer time.AfterFunc(killedWindow*time.Second, kill).Stop()
 	results, delays := map[int]int{}, map[int]float64{}
-	for delays[killedWindow] == 0 {
+	var calmWindow, killedWindow int
+	for killedWindow == 0 || delays[killedWindow] == 0 {
 		fetches := consumer.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			return sample{}, fmt.Errorf("waiting for the results after the kill: %w", err)
@@ -173,8 +173,13 @@ func (b *broker) timeRecovery(r route, kill func()) (sample, error) {
 				return sample{}, err
 			}
 			window := int(end.Sub(time.UnixMilli(epochMillis)) / time.Minute)
-			if results[window]++; results[window] == liveSensors {
-				delays[window] = time.Since(started).Seconds() - float64(window)
+			if results[window]++; results[window] < liveSensors {
+				continue
+			}
+			delays[window] = time.Since(started).Seconds() - float64(window)
+			if killedWindow == 0 && window > warmUpWindows && delays[window] < calmSeconds {
+				calmWindow, killedWindow = window, int(time.Since(started)/time.Second)+1
+				time.AfterFunc(time.Until(started.Add(time.Duration(killedWindow)*time.Second)), kill)
 			}
 		}
 	}

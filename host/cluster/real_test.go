@@ -212,6 +212,27 @@ func TestTimersAndProcessingTime(t *testing.T) {
 	}
 }
 
+func TestACrashOfKafka(t *testing.T) {
+	w := newWorldOfItsOwn(t)
+	in, out := w.topic("in", 2), w.topic("out", 1)
+	sums, script := w.follow(out), w.sumsScript(in, "", out)
+	first, second := w.join("sql", script), w.join("sql", script)
+	second.AwaitText("this process has")
+	for partition := range 2 {
+		w.send(in, partition, reading("a", 0, 1), reading("a", 3000, 2))
+	}
+	sums.await(first, sum("a", 0, 2))
+	servicetest.Crash(t, "kafka")
+	servicetest.Start(t, "kafka")
+	w.awaitLeaders(in, 2)
+	for partition := range 2 {
+		w.send(in, partition, reading("a", 3500, 4), reading("a", 9000, 8))
+	}
+	sums.await(first, sum("a", 3, 12))
+	stop(first, second)
+	w.same("sums", sums.all(), []string{sum("a", 0, 2), sum("a", 3, 12)})
+}
+
 func TestARunningClusterAdmitsNoOtherRun(t *testing.T) {
 	w := newWorld(t)
 	in, out := w.topic("in", 1), w.topic("out", 1)

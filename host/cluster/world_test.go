@@ -33,6 +33,11 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
+	return newWorldOfItsOwn(t)
+}
+
+// newWorldOfItsOwn is for a test that disturbs the servers, and so runs beside no other.
+func newWorldOfItsOwn(t *testing.T) *world {
 	w := &world{T: t, address: brokerAddress(t), dir: t.TempDir(), name: "t" + strings.ToLower(rand.Text()[:8])}
 	w.client = w.connect()
 	w.admin = kadm.NewClient(w.client)
