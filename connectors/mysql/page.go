@@ -2,8 +2,10 @@ package mysql
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc64"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,6 +34,21 @@ func (s *source) newPage() *page {
 func (p *page) rows() int              { return len(p.values.Spans) / p.width }
 func (p *page) size() int              { return len(p.values.Data) + 8*len(p.values.Spans) }
 func (p *page) at(row, column int) int { return row*p.width + column }
+
+var digestTable = crc64.MakeTable(crc64.ECMA)
+
+// digest continues a checksum over the page's values. It does not depend on where pages end.
+func (p *page) digest(sum uint64) uint64 {
+	length := make([]byte, 4)
+	for i := range p.values.Spans {
+		value := p.values.Bytes(i)
+		if binary.BigEndian.PutUint32(length, uint32(len(value))); p.values.IsNull(i) {
+			length[0] = 0xff
+		}
+		sum = crc64.Update(crc64.Update(sum, digestTable, length), digestTable, value)
+	}
+	return sum
+}
 
 func (p *page) Release() {
 	p.values.Reset()

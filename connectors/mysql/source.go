@@ -17,6 +17,7 @@ import (
 )
 
 // source reads a table with one query in the order of its key. If that is cut off, another starts after the last key.
+// A table with no key is read from its start again, and must begin with the same rows.
 type source struct {
 	*settings
 	server *server
@@ -39,6 +40,8 @@ type cursor struct {
 	Key   []string `json:"key,omitempty"`
 	After [][]byte `json:"after,omitempty"`
 	Done  bool     `json:"done,omitempty"`
+	// Digest is that of all rows so far, if there is no key.
+	Digest uint64 `json:"digest,omitempty"`
 }
 
 func (s *source) Info() connectors.SourceInfo {
@@ -57,12 +60,9 @@ func (s *source) Open(ctx context.Context, env connectors.Env, resume []connecto
 		if err := json.Unmarshal([]byte(resume[0].Note), &s.cursor); err != nil {
 			return nil, fmt.Errorf("the checkpoint's position is not one in a table: %w", err)
 		}
-		if err := s.checkResumable(); err != nil {
-			return nil, err
+		if s.offset > 0 && !s.cursor.Done && !slices.Equal(s.cursor.Key, namesOf(s.key)) {
+			return nil, fmt.Errorf("reading %s stopped after %d rows, and the table's key has changed since; start over with --fresh", s.identity(), s.offset)
 		}
-	}
-	if env.Durable && len(s.key) == 0 && !s.cursor.Done {
-		env.Log.Warn("the table has no primary key, so a read that is cut short cannot be resumed", "source", s.identity())
 	}
 	s.cursor.Key = namesOf(s.key)
 	start := s.position()
@@ -106,18 +106,6 @@ func (s *source) inspect(ctx context.Context) error {
 	}
 	query, _ := s.query()
 	return conn.rehearse(ctx, query)
-}
-
-func (s *source) checkResumable() error {
-	switch {
-	case s.offset == 0 || s.cursor.Done:
-		return nil
-	case len(s.cursor.After) == 0:
-		return fmt.Errorf("reading %s stopped after %d rows, and the table had no primary key by which to go on; give it one, and start over with --fresh", s.identity(), s.offset)
-	case !slices.Equal(s.cursor.Key, namesOf(s.key)):
-		return fmt.Errorf("reading %s stopped at a value of the key (%s), which the table no longer has; start over with --fresh", s.identity(), quoteNames(s.cursor.Key))
-	}
-	return nil
 }
 
 func (s *source) position() []connectors.Position {
@@ -198,9 +186,6 @@ func (s *source) readAll(ctx context.Context) error {
 			if !retry.IsTransient(err) || ctx.Err() != nil || s.offset == before {
 				return err
 			}
-			if lasting := s.checkResumable(); lasting != nil {
-				return fmt.Errorf("%s: %w", err.Error(), lasting)
-			}
 			return errProgressed // The next outage gets its full time.
 		})
 		if err != nil && !errors.Is(err, errProgressed) {
@@ -232,7 +217,32 @@ func (s *source) scan(ctx context.Context) error {
 		return classify(err)
 	}
 	defer rows.Close()
+	if len(s.key) == 0 {
+		if err := s.passOverRead(rows); err != nil {
+			return classify(err)
+		}
+	}
 	return classify(s.stream(ctx, rows))
+}
+
+// passOverRead skips the rows that were read before a break, and checks that they are the same.
+func (s *source) passOverRead(rows *sql.Rows) error {
+	page := s.newPage()
+	defer page.Release()
+	targets := slices.Repeat([]any{&collector{page}}, page.width)
+	var digest uint64
+	for left := s.offset; left > 0 && rows.Next(); left-- {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		digest = page.digest(digest)
+		page.values.Reset()
+	}
+	if err := rows.Err(); err != nil || digest == s.cursor.Digest {
+		return err
+	}
+	return fmt.Errorf("reading %s stopped after %d rows, which have changed since or come in another order, and it has no primary key by which to go on; give it one, and start over with --fresh",
+		s.identity(), s.offset)
 }
 
 func (s *source) stream(ctx context.Context, rows *sql.Rows) error {
@@ -261,6 +271,9 @@ func (s *source) emit(ctx context.Context, p *page) error {
 	chunk := connectors.Chunk{Partition: s.tableName, Bytes: int64(len(p.values.Data)), Live: []connectors.Partition{{Name: s.tableName}}}
 	if rows := p.rows(); rows > 0 {
 		chunk.Records, s.offset, s.cursor.After = p, s.offset+int64(rows), nil
+		if len(s.key) == 0 {
+			s.cursor.Digest = p.digest(s.cursor.Digest)
+		}
 		for k := range s.key {
 			s.cursor.After = append(s.cursor.After, append([]byte{}, p.values.Bytes(p.at(rows-1, len(s.columns)+k))...))
 		}

@@ -66,14 +66,23 @@ func TestReadThatIsCutOff(t *testing.T) {
 		r, err := openSource(t, table, nil)
 		must(t, err)
 		must(t, r.next())
+		early, want := r.positions, d.rows("SELECT * FROM keyless")
+		rest := want[len(r.rows):]
 		way.fail()()
-		fails(t, r.drain(), "connection was lost", "no primary key")
-		_, err = openSource(t, table, r.positions)
-		fails(t, err, "no primary key", "--fresh")
+		must(t, r.drain())
+		same(t, r.rows, want...)
 
-		if r = read(t, table); len(r.rows) != 600 {
-			t.Errorf("read %d rows", len(r.rows))
-		}
+		r, err = openSource(t, table, early)
+		must(t, err)
+		must(t, r.drain())
+		same(t, r.rows, rest...)
+
+		d.exec("UPDATE keyed SET id = -1 ORDER BY id LIMIT 1")
+		changed, err := openSource(t, table, early)
+		must(t, err)
+		fails(t, changed.drain(), "have changed since", "no primary key", "--fresh")
+		same(t, changed.rows)
+
 		r, err = openSource(t, table, r.positions)
 		must(t, err)
 		must(t, r.drain())
