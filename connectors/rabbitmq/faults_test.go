@@ -222,6 +222,13 @@ func TestWhereAStreamIsReadFrom(t *testing.T) {
 		return err
 	})
 	expectExit(t, p.start(args...), 2, "resuming the stream at offset 4", "404")
+
+	p.do(func(c *amqp.Channel) error {
+		_, err := c.QueueDeclare(queue, true, false, false, false, amqp.Table{"x-queue-type": "stream"})
+		return err
+	})
+	p.publish(queue, numbers(0, 9)...)
+	expectExit(t, p.start(args...), 1, "offset 3 is not the one", "made anew")
 }
 
 func TestAStreamThatLostUnreadMessagesFailsTheJob(t *testing.T) {

@@ -46,6 +46,10 @@ func (m *messages) add(d *amqp.Delivery, e envelope, keepDetails bool) {
 	}
 }
 
+func (m *messages) body(index int) []byte {
+	return m.data[m.bodies[index].Start:][:m.bodies[index].Len]
+}
+
 // keep drops the messages for which wanted is false.
 func (m *messages) keep(wanted func(envelope) bool) {
 	kept := 0
@@ -102,7 +106,7 @@ func (m *messages) decodeBodies(w *plan.Worker, fail plan.Fail) (*record.Batch, 
 }
 
 func (m *messages) Describe(index int) connectors.Original {
-	e, body, unit := m.envelopes[index], m.bodies[index], "delivery"
+	e, unit := m.envelopes[index], "delivery"
 	if m.from.kind == stream {
 		unit = "offset"
 	}
@@ -110,7 +114,7 @@ func (m *messages) Describe(index int) connectors.Original {
 	if e.id != "" {
 		place += ", ID " + record.Quote([]byte(e.id))
 	}
-	return connectors.Original{Place: place, Data: m.data[body.Start:][:body.Len]}
+	return connectors.Original{Place: place, Data: m.body(index)}
 }
 
 func (m *messages) Reject(index int) bool {

@@ -206,7 +206,7 @@ func (s *source) watchBacklog(c *consumer) {
 }
 
 func (s *source) progress() []connectors.Position {
-	p := connectors.Position{Partition: s.partition, Offset: s.next}
+	p := connectors.Position{Partition: s.partition, Offset: s.next, Note: s.after}
 	if !s.since.IsZero() {
 		p.Note = sincePrefix + s.since.UTC().Format(time.RFC3339)
 	} else if s.memory != nil {
@@ -284,8 +284,12 @@ func (s *source) reconnect(ctx context.Context) error {
 }
 
 func (s *source) chunkOf(c *consumer, taken *messages) (chunk connectors.Chunk, err error) {
+	reached := bookmark{next: taken.last.position + 1}
+	if c.kind == stream {
+		reached.after = fingerprint(taken.body(len(taken.bodies) - 1))
+	}
 	if first := taken.envelopes[0]; c.kind == stream && first.tag == 1 {
-		if err := s.checkRetention(first.position, s.env.Log); err != nil {
+		if err := s.check(first.position, taken.body(0), s.env.Log); err != nil {
 			return chunk, err
 		}
 		taken.keep(func(e envelope) bool { return e.position >= s.next })
@@ -298,7 +302,7 @@ func (s *source) chunkOf(c *consumer, taken *messages) (chunk connectors.Chunk, 
 		s.env.Log.Warn("a message keeps coming back; at the queue's delivery limit the broker dead-letters or drops it",
 			"queue", c.queue, "deliveries", returns+1)
 	}
-	taken.from, s.bookmark = c, bookmark{next: taken.last.position + 1}
+	taken.from, s.bookmark = c, reached
 	if s.memory != nil {
 		taken.keep(func(e envelope) bool { return e.id == "" || s.memory.isNew(e.id) })
 	}

@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"strings"
 	"time"
@@ -37,9 +38,15 @@ func (l *link) kindOf(queue string) (string, error) {
 type bookmark struct {
 	next  int64
 	since time.Time
+	// after, if known, is the fingerprint of the message before next. A stream has no ID by which to tell it from a namesake.
+	after string
 }
 
-const sincePrefix = "since "
+const sincePrefix, afterPrefix = "since ", "after "
+
+func fingerprint(body []byte) string {
+	return fmt.Sprintf("%s%08x", afterPrefix, crc32.ChecksumIEEE(body))
+}
 
 func newBookmark(start any) bookmark {
 	switch start := start.(type) {
@@ -55,7 +62,11 @@ func newBookmark(start any) bookmark {
 
 func bookmarkAt(p connectors.Position) bookmark {
 	since, _ := time.Parse(time.RFC3339, strings.TrimPrefix(p.Note, sincePrefix)) // Any other note leaves it zero.
-	return bookmark{p.Offset, since}
+	b := bookmark{next: p.Offset, since: since}
+	if strings.HasPrefix(p.Note, afterPrefix) {
+		b.after = p.Note
+	}
+	return b
 }
 
 // argument asks for the last message again. Offsets have gaps, so only that shows that nothing after it was removed.
@@ -66,10 +77,12 @@ func (b bookmark) argument() any {
 	return b.since
 }
 
-// checkRetention judges a consumer's first offset, which is before the bookmark unless retention has been at work.
+// check judges a consumer's first message, which is the last one that was read unless retention has been at work.
 // A gap of one is most often the entry with which the broker begins a segment.
-func (b bookmark) checkRetention(first int64, log *slog.Logger) error {
+func (b bookmark) check(first int64, body []byte, log *slog.Logger) error {
 	switch gap := first - b.next; {
+	case gap == -1 && b.after != "" && b.after != fingerprint(body):
+		return fmt.Errorf("the message at offset %d is not the one that the job read there: the stream was made anew, or is on another broker; --fresh starts over", first)
 	case b.next == 0 || gap <= 0:
 	case gap == 1:
 		log.Warn("retention has reached the job's place in the stream; at most one message was removed unread", "offset", b.next)
