@@ -43,8 +43,9 @@ type change struct {
 	unit, row   int32
 	// earlier is the position, plus one, of the change to the same key that this one replaces.
 	earlier int32
-	// replaced says that a later change has the key, and cleared that this or an earlier one deleted it.
-	replaced, cleared bool
+	// replaced says that a later row has the key, cleared that this or an earlier change deleted it, and doomed that a
+	// delete follows this row.
+	replaced, cleared, doomed bool
 }
 
 // share is one of the parts into which rows are divided: by key, or by unit if they have none.
@@ -103,7 +104,7 @@ func (d *delivery) useLayout(ctx context.Context, described []byte) error {
 	if err := json.Unmarshal(described, &l); err != nil {
 		return fmt.Errorf("the checkpoint's rows were not written for MySQL: %w", err)
 	}
-	d.statements, d.collapsing = d.statementsFor(l), len(l.Key) > 0 && d.ordered == ""
+	d.statements, d.collapsing = d.statementsFor(l), len(l.Key) > 0 && d.ordered == "" && d.seesTriggers
 	// Otherwise the zone stays the server's, which is the one that defaults such as NOW() expect.
 	if slices.ContainsFunc(l.Columns, func(c layoutColumn) bool { return c.Instant }) {
 		return d.conn.exec(ctx, "SET time_zone = '+00:00'")
@@ -138,8 +139,13 @@ func (d *delivery) gather(rows []byte, unit int, mine share) {
 		if d.collapsing {
 			name := unsafe.String(&c.key[0], len(c.key))
 			if i, ok := d.latest[name]; ok {
-				d.changes[i].replaced = true
-				c.earlier, c.cleared = int32(i+1), c.cleared || d.changes[i].cleared
+				earlier := &d.changes[i]
+				if len(values) == 0 {
+					earlier.doomed = len(earlier.values) > 0
+					continue
+				}
+				earlier.replaced = true
+				c.earlier, c.cleared = int32(i+1), earlier.cleared || earlier.doomed
 			}
 			d.latest[name] = len(d.changes)
 		}
@@ -147,15 +153,19 @@ func (d *delivery) gather(rows []byte, unit int, mine share) {
 	}
 }
 
-// flush sends what was gathered. Collapsed, that is a delete for each key that had one, and then each key's last row:
-// two runs of large statements, however deletes and upserts alternated.
+// flush sends what was gathered. Collapsed, that is three runs of large statements, however deletes and upserts
+// alternated: the deletes that came before each key's last row, those rows, and the deletes that came after.
+// A row that is to be deleted is still written, since it may take the place of a key that is spelled otherwise.
 func (d *delivery) flush(ctx context.Context) error {
 	defer d.reset()
 	if d.collapsing {
 		if err := d.send(ctx, d.pick(func(c *change) bool { return !c.replaced && c.cleared }), true); err != nil {
 			return err
 		}
-		return d.send(ctx, d.pick(func(c *change) bool { return !c.replaced && len(c.values) > 0 }), false)
+		if err := d.send(ctx, d.pick(func(c *change) bool { return !c.replaced && len(c.values) > 0 }), false); err != nil {
+			return err
+		}
+		return d.send(ctx, d.pick(func(c *change) bool { return !c.replaced && c.doomed }), true)
 	}
 	for rest := d.pick(func(*change) bool { return true }); len(rest) > 0; {
 		run := 1
@@ -236,8 +246,12 @@ func (d *delivery) refused(ctx context.Context, c *change, deleting bool, cause 
 		cause = errOtherKey
 	}
 	err := d.reject(id, tupleJSON(columns, tuple), fmt.Errorf("the table %s refused %s: %w", quoteName(d.tableName), what, cause))
-	if err != nil || deleting || c.earlier == 0 || len(d.changes[c.earlier-1].values) == 0 {
+	if err != nil || deleting || c.earlier == 0 {
 		return err
 	}
-	return d.execute(ctx, []*change{&d.changes[c.earlier-1]}, false)
+	earlier := &d.changes[c.earlier-1]
+	if len(earlier.values) == 0 || earlier.doomed {
+		return nil
+	}
+	return d.execute(ctx, []*change{earlier}, false)
 }

@@ -76,18 +76,38 @@ func TestURLTakesTheRealTablesKey(t *testing.T) {
 	})
 }
 
+// Every series of up to five changes to a and A, cut into two epochs at every place, ends as it would one by one.
 func TestCaseBlindKeys(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
-		d.exec("CREATE TABLE t (k VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY, v INT)")
-		j := start(t, declare(d.options("t"), 1, field("k", record.String), field("v", record.Int32)))
-		for _, epochs := range [][][]string{
-			{{"- a", "A|2"}}, {{"A|2", "- a"}}, {{"- a"}, {"A|2"}}, {{"A|2"}, {"- a"}}, {{"A|3", "a|4", "A|2"}},
-		} {
-			j.write("- A", "a|1").commit()
-			for _, rows := range epochs {
-				j.write(rows...).commit()
+		var epochs [2][]string
+		var want []string
+		const steps, kinds = 5, 5
+		for n := range kinds * kinds * kinds * kinds * kinds * steps {
+			held, row := "", ""
+			for step, series := 0, n/steps; step < steps; step, series = step+1, series/kinds {
+				key, epoch := fmt.Sprintf("%c%d", "aA"[series%kinds%2], n), &epochs[min(1, (step+1)/(n%steps+1))]
+				switch series % kinds {
+				case 0, 1:
+					held, row = key, fmt.Sprint(key, "|", step)
+					*epoch = append(*epoch, row)
+				case 2, 3:
+					if *epoch = append(*epoch, "- "+key); held == key {
+						held = ""
+					}
+				}
 			}
-			d.expect("SELECT * FROM t", "A|2")
+			if held != "" {
+				want = append(want, row)
+			}
+		}
+		slices.Sort(want)
+		for _, parallelism := range []string{"1", "4"} {
+			name := "t" + parallelism
+			d.exec("CREATE TABLE " + name + " (k VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY, v INT)")
+			j := start(t, declare(d.options(name, "sink.parallelism", parallelism), 1, field("k", record.String), field("v", record.Int32)))
+			j.write(epochs[0]...).commit()
+			j.write(epochs[1]...).commit()
+			same(t, slices.Sorted(slices.Values(d.rows("SELECT * FROM "+name))), want...)
 		}
 	})
 }
@@ -96,7 +116,7 @@ func TestRandomChangesEqualAMap(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
 		for i, c := range [][2]string{{"", "1"}, {"", "4"}, {", UNIQUE (v)", "4"}} {
 			name := fmt.Sprint("t", i)
-			d.exec("CREATE TABLE " + name + " (a INT, b VARCHAR(9), v VARCHAR(300), PRIMARY KEY (a, b)" + c[0] + ")")
+			d.exec("CREATE TABLE " + name + " (a INT, b VARCHAR(9) COLLATE utf8mb4_bin, v VARCHAR(300), PRIMARY KEY (a, b)" + c[0] + ")")
 			j := start(t, declare(d.options(name, "sink.parallelism", c[1]), 2, field("a", record.Int32), field("b", record.String), field("v", record.String)))
 			random, want := rand.New(rand.NewPCG(1, uint64(i))), map[string]string{}
 			for range 2 {
@@ -130,9 +150,30 @@ func TestSideEffectsAreKept(t *testing.T) {
 		start(t, pairs(d.options("t"), 1)).write("1|c", "2|d", "1|e").commit()
 		d.expect("SELECT v FROM history ORDER BY n", "c", "d", "e")
 
+		// MySQL does not show the trigger to this account.
+		user := d.user("", "SELECT, INSERT, UPDATE, DELETE ON "+d.name+".*")
+		start(t, pairs(d.options("t", "username", user, "sink.delivery-guarantee", "at-least-once"), 1)).write("1|f", "1|g").commit()
+		d.expect("SELECT v FROM history ORDER BY n", "c", "d", "e", "f", "g")
+
 		d.exec("CREATE TABLE tree (id BIGINT PRIMARY KEY, v BIGINT, FOREIGN KEY (v) REFERENCES tree (id))")
 		start(t, pairs(d.options("tree"), 1)).write("1", "2|1", "1|2").commit()
 		d.expect("SELECT * FROM tree ORDER BY id", "1|2", "2|1")
+	})
+}
+
+// A row that the table would refuse shows whether it was sent.
+func TestOnlyAnAccountThatSeesTriggersCollapses(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (id BIGINT PRIMARY KEY, v TEXT, CHECK (v <> 'bad'))")
+		for grant, refused := range map[string][]string{
+			"TRIGGER ON *.*": nil, "TRIGGER ON " + d.name + ".*": nil, "TRIGGER ON t": nil, "SELECT ON *.*": {`"v":"bad"`},
+		} {
+			user := d.user("", "SELECT, INSERT, UPDATE, DELETE ON t", grant)
+			j := start(t, pairs(d.options("t", "username", user, "sink.delivery-guarantee", "at-least-once"), 1))
+			j.write("1|bad", "1|"+grant).commit()
+			j.expectFailed(refused...)
+			d.expect("SELECT v FROM t", grant)
+		}
 	})
 }
 

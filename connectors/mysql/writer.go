@@ -30,6 +30,8 @@ type writer struct {
 	otherKeys bool
 	// ordered, if not empty, is why changes to different keys must be made one by one and in order.
 	ordered string
+	// seesTriggers says that the account would have been shown the table's triggers.
+	seesTriggers bool
 
 	lanes [maxParallelism]lane
 	// claim, if set, is run on each new connection.
@@ -120,9 +122,14 @@ func (w *writer) chooseKey(t *table) error {
 		}
 	}
 	for _, c := range t.keys[chosen].columns {
-		if c.caseBlind && c.isCharacters() && w.env.Stateful {
+		if !c.caseBlind || !c.isCharacters() {
+			continue
+		}
+		if w.env.Stateful {
 			w.env.Log.Warn("keys that differ only in case will share a row; the collation utf8mb4_bin keeps them apart", "sink", w.identity(), "column", c.name)
 		}
+		// Two spellings of a key would go to two connections, and race for one row.
+		w.keepOrder("a key whose collation is blind to case, as utf8mb4_bin is not")
 	}
 	for i, k := range t.keys {
 		numbered := slices.ContainsFunc(k.columns, func(c *column) bool { return c.autoIncrement && !slices.Contains(w.columns, c) })
@@ -132,6 +139,21 @@ func (w *writer) chooseKey(t *table) error {
 	}
 	return nil
 }
+
+// keepOrder leaves the sink one connection.
+func (w *writer) keepOrder(reason string) {
+	if w.parallelism > 1 {
+		w.env.Log.Warn("sink.parallelism is not used: the order of rows matters to a table with "+reason, "sink", w.identity())
+		w.parallelism = 1
+	}
+}
+
+// triggerPrivilege finds the account's right to see a table's triggers. One that it has through a role is not found.
+const triggerPrivilege = `SELECT 1 FROM (
+	SELECT GRANTEE, PRIVILEGE_TYPE FROM information_schema.USER_PRIVILEGES UNION ALL
+	SELECT GRANTEE, PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE DATABASE() LIKE TABLE_SCHEMA UNION ALL
+	SELECT GRANTEE, PRIVILEGE_TYPE FROM information_schema.TABLE_PRIVILEGES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = ?
+) granted WHERE PRIVILEGE_TYPE = 'TRIGGER' AND REPLACE(GRANTEE, '''', '') = CURRENT_USER()`
 
 // inspect learns the server's limits and the table's side effects, and checks the right to write.
 func (w *writer) inspect(ctx context.Context, conn *session) error {
@@ -148,10 +170,14 @@ func (w *writer) inspect(ctx context.Context, conn *session) error {
 	if effect, ok := facts[0]["effect"]; ok {
 		w.ordered = effect
 	}
-	if w.ordered != "" && w.parallelism > 1 {
-		w.env.Log.Warn("sink.parallelism is not used: the order of rows matters to a table with "+w.ordered, "sink", w.identity())
-		w.parallelism = 1
+	if w.ordered != "" {
+		w.keepOrder(w.ordered)
 	}
+	granted, err := conn.query(ctx, triggerPrivilege, w.tableName)
+	if err != nil {
+		return err
+	}
+	w.seesTriggers = len(granted) > 0
 	l := layout{Key: w.key}
 	for i, c := range w.columns {
 		l.Columns = append(l.Columns, layoutColumn{c.name, c.family == timestamps, c.isCharacters() && slices.Contains(w.key, i)})
