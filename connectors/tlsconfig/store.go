@@ -113,6 +113,9 @@ func (c contents) identity() (*tls.Certificate, error) {
 
 func (s Store) read(wantKey bool, keyPassword string) (held contents, err error) {
 	data := []byte(s.PEM)
+	if pemBoundary.MatchString(s.Path) { // Any other error would quote it, key and all.
+		return held, fmt.Errorf("%s: this is PEM text; give the path of the file", s.Option)
+	}
 	if s.Path != "" {
 		if data, err = os.ReadFile(s.Path); err != nil {
 			return held, fmt.Errorf("%s: %w", s.Option, err)

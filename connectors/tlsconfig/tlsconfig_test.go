@@ -156,6 +156,7 @@ func TestStoresAndFaults(t *testing.T) {
 		"PEM password":         {with(trust, locked...), server, "password is wrong or missing"},
 		"no key":               {with(trust, text(client.certificatePEM())), server, "no private key"},
 		"another's key":        {with(trust, text(client.certificatePEM()+server.keyPEM())), server, "no certificate matches"},
+		"PEM for a path":       {with(trust, tlsconfig.Store{Path: client.keyPEM() + secret}), server, "give the path"},
 		"empty file":           {with(file(nil, "")), server, "no certificate"},
 		"not a store":          {with(file([]byte("hello"), "")), server, "PEM, JKS or PKCS#12"},
 	} {
