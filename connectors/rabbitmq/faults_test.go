@@ -84,6 +84,16 @@ func TestAFailedRecordIsRejectedToTheDeadLetterExchange(t *testing.T) {
 	}
 }
 
+func TestRejectingToAnExchangeThatAnotherClientSet(t *testing.T) {
+	p := newPeer(t)
+	letters := p.queue("classic")
+	queue := p.queueWith(amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": letters})
+	p.publish(queue, notText)
+	job := p.start("run", "--from", p.at("queue=%s&source.on-failure=reject&source.dead-letter-exchange=", queue))
+	p.expect(letters, notText)
+	stop(job)
+}
+
 func TestOneBadMessageDoesNotUseUpTheOthersDeliveryLimit(t *testing.T) {
 	const limit = 3
 	p := newPeer(t)

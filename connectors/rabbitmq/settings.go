@@ -26,6 +26,8 @@ type consuming struct {
 	arguments amqp.Table
 	// reject hands failed records to the broker's dead-letter exchange.
 	reject bool
+	// letters, if not nil, is a dead-letter exchange that the queue has from elsewhere. AMQP cannot ask for it.
+	letters *string
 	// uniqueID is nil unless messages are told apart by an ID, of which the latest remembered are kept.
 	uniqueID   *identifier
 	remembered int
@@ -55,6 +57,9 @@ func readConsuming(set options.Set) consuming {
 		arguments: readTable(set.Under("consumer.arguments.")),
 		reject:    set.OneOf("source.on-failure", "fail", "reject") == "reject",
 		uniqueID:  options.Parse(set, "source.unique-id", nil, parseIdentifier),
+	}
+	if set.Has(lettersOption) {
+		c.letters = new(set.String(lettersOption, ""))
 	}
 	// All that the broker may deliver again must be remembered: one window, and the next while the first's acknowledgement is under way.
 	least := 2 * int64(c.prefetch)

@@ -103,9 +103,6 @@ func (s *source) Open(ctx context.Context, env connectors.Env, resume []connecto
 	if err := firstContact.Do(ctx, "", func() error { return s.connect(ctx) }); err != nil {
 		return nil, s.explain(err)
 	}
-	if s.consuming.reject && s.queue.arguments[deadLetterArgument] == nil {
-		env.Log.Warn("failed records are rejected, and the broker drops them unless the queue has a dead-letter exchange", "queue", s.queue.name)
-	}
 	if s.Info().Guarantee == connectors.AtLeastOnce {
 		env.Log.Info("a queue is read at least once; for exactly once, set source.unique-id or use a stream", "queue", s.queue.name)
 	}
@@ -131,7 +128,7 @@ func (s *source) connect(ctx context.Context) (err error) {
 	return nil
 }
 
-const deadLetterArgument = "x-dead-letter-exchange"
+const deadLetterArgument, lettersOption = "x-dead-letter-exchange", "source.dead-letter-exchange"
 
 // prepareQueue declares the topology, and checks the options against the queue's type.
 func (s *source) prepareQueue(c *consumer) error {
@@ -154,7 +151,10 @@ func (s *source) prepareQueue(c *consumer) error {
 	if s.kind == stream {
 		partition = stream + " " + s.queue.name
 	}
-	letters, _ := s.queue.arguments[deadLetterArgument].(string)
+	letters, hasLetters := s.queue.arguments[deadLetterArgument].(string)
+	if !hasLetters && s.consuming.letters != nil {
+		letters, hasLetters = *s.consuming.letters, true
+	}
 	switch {
 	case s.partition != "" && s.partition != partition:
 		return fmt.Errorf("the job was reading %s, which is now %s; --fresh starts over", s.partition, partition)
@@ -164,6 +164,9 @@ func (s *source) prepareQueue(c *consumer) error {
 		return errors.New("a stream has no dead-letter exchange; use --dead-letters in place of source.on-failure")
 	case s.kind != stream && s.consuming.start != nil:
 		return errors.New("only a stream can be read from a chosen place; remove scan.startup.mode")
+	case s.consuming.reject && !hasLetters:
+		return fmt.Errorf("rejected messages would be lost, as the queue is not known to have a dead-letter exchange; set queue.arguments.%s, or if a policy or another client gives it one, name it in %s",
+			deadLetterArgument, lettersOption)
 	case s.consuming.reject && letters != "" && !s.env.Check:
 		if err := c.aside((&exchange{entity: entity{name: letters}}).find); err != nil {
 			return fmt.Errorf("rejected messages would be lost: %w", err)

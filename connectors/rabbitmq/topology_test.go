@@ -110,6 +110,8 @@ func TestWhatTheBrokerRefusesAtTheStart(t *testing.T) {
 		"queue.type=quorum&queue=" + classic:                                                  "406 PRECONDITION_FAILED - inequivalent arg 'x-queue-type'",
 		"scan.startup.mode=latest-offset&queue=" + classic:                                    "only a stream",
 		"source.on-failure=reject&queue=" + stream:                                            "a stream has no dead-letter exchange",
+		"source.on-failure=reject&queue=" + classic:                                           "not known to have a dead-letter exchange",
+		"source.on-failure=reject&source.dead-letter-exchange=7&queue=" + classic:             "404 NOT_FOUND - no exchange",
 		"consumer.exclusive=true&queue=" + stream:                                             "only a classic queue",
 		"source.on-failure=reject&queue.arguments.x-dead-letter-exchange=7&queue=" + p.name(): "rejected messages would be lost",
 	} {
