@@ -48,6 +48,12 @@ func TestSinkConformance(t *testing.T) {
 			p := newPeer(t)
 			upserts := target(p, p.topic(3), "key.format", "json", "sink.delivery-guarantee", "at-least-once", "sink.buffer-flush.max-rows", "10", "sink.buffer-flush.interval", "5ms")
 			upserts.PrimaryKey = []string{"id"}
+			// The test of kills restarts the broker under the source and the other sink. This one gets a restart here.
+			next := p.shutdown
+			upserts.Break = func() (mend func()) {
+				mend, next = next(), p.outage
+				return mend
+			}
 			return upserts
 		})
 	})

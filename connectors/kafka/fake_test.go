@@ -27,5 +27,6 @@ func newPeer(t *testing.T) *peer {
 		})
 		return func() { mended.Store(true) }
 	}
+	p.shutdown = p.outage
 	return p
 }

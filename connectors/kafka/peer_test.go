@@ -23,8 +23,8 @@ type peer struct {
 	t       *testing.T
 	address string
 	admin   *kadm.Client
-	// outage takes the cluster away. A test that calls it must not be parallel.
-	outage func() (mend func())
+	// outage silences the cluster, and shutdown, which is slow, stops it. A test that calls either must not be parallel.
+	outage, shutdown func() (mend func())
 }
 
 func peerAt(t *testing.T, address string) *peer {

@@ -17,7 +17,8 @@ import (
 
 func newPeer(t *testing.T) *peer {
 	p := peerAt(t, servicetest.Env(t, "WEIR_KAFKA"))
-	p.outage = func() (mend func()) {
+	p.outage = func() (mend func()) { return servicetest.Freeze(t, "kafka") }
+	p.shutdown = func() (mend func()) {
 		servicetest.Stop(t, "kafka")
 		return func() { servicetest.Start(t, "kafka") }
 	}

@@ -49,6 +49,15 @@ func Crash(t testing.TB, name string) {
 	control(t, "crash", name)
 }
 
+// Freeze has a server answer nothing until thaw is called, which takes no time, as a restart does.
+func Freeze(t testing.TB, name string) (thaw func()) {
+	t.Helper()
+	thaw = func() { control(t, "thaw", name) }
+	t.Cleanup(thaw)
+	control(t, "freeze", name)
+	return thaw
+}
+
 // Start starts a stopped server and waits until it is ready.
 func Start(t testing.TB, name string) {
 	t.Helper()
