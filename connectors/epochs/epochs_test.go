@@ -16,6 +16,7 @@ import (
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/epochs"
 	"github.com/weirstream/weir/connectors/retry"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
@@ -91,30 +92,23 @@ func open(t *testing.T, target *server, options epochs.Options, env connectors.E
 func start(t *testing.T, target *server, checkpoint []byte) process {
 	t.Helper()
 	p, err := open(t, target, defaults, environment(t), checkpoint)
-	must(t, err)
+	weirtest.Must(t, err)
 	return p
 }
 
 func (p process) prepare(epoch uint64, rows ...string) []byte {
 	for _, row := range rows {
-		must(p.t, p.Write(p.t.Context(), []byte(row)))
+		weirtest.Must(p.t, p.Write(p.t.Context(), []byte(row)))
 	}
 	var state bytes.Buffer
-	must(p.t, p.Prepare(p.t.Context(), connectors.Barrier{Epoch: epoch}, &state))
+	weirtest.Must(p.t, p.Prepare(p.t.Context(), connectors.Barrier{Epoch: epoch}, &state))
 	return state.Bytes()
 }
 
 func (p process) commit(epoch uint64, rows ...string) []byte {
 	state := p.prepare(epoch, rows...)
-	must(p.t, p.Commit(p.t.Context()))
+	weirtest.Must(p.t, p.Commit(p.t.Context()))
 	return state
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestEveryRowOnceUnderKillsAndLostAnswers(t *testing.T) {
@@ -185,7 +179,7 @@ func TestCleanStopOutlivesItsMarker(t *testing.T) {
 	p := start(t, target, nil)
 	p.commit(1, "a")
 	checkpoint := p.commit(2)
-	must(t, epochs.CheckDrained(bytes.NewReader(checkpoint)))
+	weirtest.Must(t, epochs.CheckDrained(bytes.NewReader(checkpoint)))
 	target.marker = epochs.Marker{}
 	p = start(t, target, checkpoint)
 	if err := epochs.CheckDrained(bytes.NewReader(p.commit(3, "b"))); err == nil || !slices.Equal(target.rows, []string{"a", "b"}) {
@@ -227,18 +221,18 @@ func TestFullSpoolAsksForCheckpointAndWaitsForCommit(t *testing.T) {
 		env, asked := environment(t), false
 		env.RequestCheckpoint = func() { asked = true }
 		p, err := open(t, &server{}, epochs.Options{SpoolSize: 10}, env, nil)
-		must(t, err)
+		weirtest.Must(t, err)
 		if p.prepare(1, "over the limit", "and no commit to wait for"); !asked {
 			t.Error("no checkpoint was asked for")
 		}
-		must(t, p.Write(t.Context(), []byte("over the limit")))
+		weirtest.Must(t, p.Write(t.Context(), []byte("over the limit")))
 		written := make(chan error, 1)
 		go func() { written <- p.Write(t.Context(), []byte("more")) }()
 		if synctest.Wait(); len(written) > 0 {
 			t.Fatal("Write did not wait for the commit")
 		}
-		must(t, p.Commit(t.Context()))
-		must(t, <-written)
+		weirtest.Must(t, p.Commit(t.Context()))
+		weirtest.Must(t, <-written)
 	})
 }
 

@@ -47,7 +47,7 @@ func TestCommandKeepsAQuietPartitionsPlace(t *testing.T) {
 	awaitLines(job, 1)
 	job.Kill()
 	p.put(topic, 1, "while down")
-	same(t, sorted(awaitLines(weirtest.Start(t, dir, args...), 2)), "first", "while down")
+	weirtest.Same(t, sorted(awaitLines(weirtest.Start(t, dir, args...), 2)), "first", "while down")
 }
 
 func TestCommandEndsAtATransactionMarker(t *testing.T) {
@@ -56,19 +56,19 @@ func TestCommandEndsAtATransactionMarker(t *testing.T) {
 	from, to, group := p.topic(1), p.topic(1), uniqueName()
 	client := p.client(kgo.TransactionalID(uniqueName()))
 	for _, end := range []kgo.TransactionEndTry{kgo.TryCommit, kgo.TryAbort} {
-		check(t, client.BeginTransaction())
+		weirtest.Must(t, client.BeginTransaction())
 		p.produceWith(client, records(from, 0, fmt.Sprint("committed: ", end))...)
-		check(t, client.EndTransaction(t.Context(), end))
+		weirtest.Must(t, client.EndTransaction(t.Context(), end))
 	}
 	end := p.settled(from)[0]
 	source := p.url(from, "scan.startup.mode=earliest-offset", "scan.bounded.mode=latest-offset", "properties.group.id="+group)
 	for range 2 {
 		weirtest.Run(t, dir, "run", "--from", source, "--to", p.url(to))
-		same(t, p.values(to), "committed: true")
+		weirtest.Same(t, p.values(to), "committed: true")
 		p.put(from, 0, "after the end")
 	}
 	offsets, err := p.admin.FetchOffsets(t.Context(), group)
-	if check(t, err); offsets[from][0].At != end {
+	if weirtest.Must(t, err); offsets[from][0].At != end {
 		t.Errorf("the group is at offset %d, want %d", offsets[from][0].At, end)
 	}
 }
@@ -102,10 +102,10 @@ func TestCommandClosesWindowsByEachPartitionsTime(t *testing.T) {
 			"--time", "ts", "--max-delay", "0s", "--window", "tumble:1s", "--idle-timeout", "500ms")
 	}
 	idle, following := sums(), sums("scan.watermark.follow-clock=true")
-	same(t, awaitLines(following, 2), "(a,3)", "(b,1)")
+	weirtest.Same(t, awaitLines(following, 2), "(a,3)", "(b,1)")
 	awaitLines(idle, 1)
 	stop(idle)
-	same(t, lines(idle.Stdout()), "(a,3)")
+	weirtest.Same(t, lines(idle.Stdout()), "(a,3)")
 }
 
 func TestModuleReadsMetadataAndWritesKeys(t *testing.T) {
@@ -125,7 +125,7 @@ func TestModuleReadsMetadataAndWritesKeys(t *testing.T) {
 	weirtest.Run(t, t.TempDir(), "run", weirtest.Module(t, "connectors/kafka/testdata/places"),
 		"--from", p.url(from, "scan.bounded.mode=latest-offset"), "--to", p.url(to, "key.fields=id", "key.format=raw"))
 	got, java := p.consume(to), kgo.StickyKeyPartitioner(nil).ForTopic(to)
-	same(t, sorted(describe(got)), want...)
+	weirtest.Same(t, sorted(describe(got)), want...)
 	for _, r := range got {
 		if java.Partition(r, 5) != int(r.Partition) {
 			t.Errorf("key %q is in partition %d, but Java puts it in %d", r.Key, r.Partition, java.Partition(r, 5))

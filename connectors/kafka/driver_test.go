@@ -15,6 +15,7 @@ import (
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/kafka"
 	"github.com/weirstream/weir/formats"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
@@ -86,7 +87,7 @@ func tryReading(t *testing.T, table *plan.Table, env connectors.Env, resume []co
 func read(t *testing.T, table *plan.Table, resume ...connectors.Position) *reading {
 	t.Helper()
 	r, err := tryReading(t, table, environment(t), resume)
-	check(t, err)
+	weirtest.Must(t, err)
 	return r
 }
 
@@ -108,7 +109,7 @@ func (r *reading) step() error {
 		r.failures = append(r.failures, chunk.Records.Describe(index).Place+": "+cause.Error())
 		return nil
 	})
-	check(r.t, err)
+	weirtest.Must(r.t, err)
 	text, spans, err := formats.NewPrinter(false, "").Encode(nil, nil, rows, false, nil)
 	for _, span := range spans {
 		row := string(text[span.Start:][:span.Len])
@@ -175,7 +176,7 @@ func tryWriting(t *testing.T, table *plan.Table, env connectors.Env, checkpoint 
 func write(t *testing.T, table *plan.Table, env connectors.Env, checkpoint ...byte) *writing {
 	t.Helper()
 	w, err := tryWriting(t, table, env, checkpoint)
-	check(t, err)
+	weirtest.Must(t, err)
 	return w
 }
 
@@ -199,8 +200,8 @@ func (w *writing) rows(rows ...string) *writing {
 		w.failures = append(w.failures, cause.Error())
 		return nil
 	})
-	check(w.t, err)
-	check(w.t, w.Write(w.t.Context(), payload))
+	weirtest.Must(w.t, err)
+	weirtest.Must(w.t, w.Write(w.t.Context(), payload))
 	return w
 }
 
@@ -213,20 +214,20 @@ func (w *writing) appendValue(v *record.Vector, text string) {
 		v.Children[0].AppendText(key)
 		v.Children[1].AppendText(value)
 	default:
-		check(w.t, v.AppendParsed([]byte(text), nil))
+		weirtest.Must(w.t, v.AppendParsed([]byte(text), nil))
 	}
 }
 
 func (w *writing) prepare(epoch uint64) []byte {
 	w.t.Helper()
 	var state bytes.Buffer
-	check(w.t, w.Prepare(w.t.Context(), connectors.Barrier{Epoch: epoch}, &state))
+	weirtest.Must(w.t, w.Prepare(w.t.Context(), connectors.Barrier{Epoch: epoch}, &state))
 	return state.Bytes()
 }
 
 func (w *writing) commit(epoch uint64) []byte {
 	w.t.Helper()
 	state := w.prepare(epoch)
-	check(w.t, w.Commit(w.t.Context()))
+	weirtest.Must(w.t, w.Commit(w.t.Context()))
 	return state
 }

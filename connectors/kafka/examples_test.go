@@ -17,12 +17,12 @@ func (p *peer) example(dir, file string) *weirtest.Process {
 	t.Helper()
 	load := func(name string) string {
 		text, err := os.ReadFile(filepath.Join(weirtest.Root(t), "examples", "kafka", name))
-		check(t, err)
+		weirtest.Must(t, err)
 		return strings.ReplaceAll(string(text), "localhost:9092", p.address)
 	}
 	folder := filepath.Join(dir, "examples", "kafka")
-	check(t, os.MkdirAll(folder, 0o755))
-	check(t, os.WriteFile(filepath.Join(folder, file), []byte(load(file)), 0o644))
+	weirtest.Must(t, os.MkdirAll(folder, 0o755))
+	weirtest.Must(t, os.WriteFile(filepath.Join(folder, file), []byte(load(file)), 0o644))
 	for line := range strings.Lines(load("README.md")) {
 		if command, found := strings.CutPrefix(line, "bin/weir "); found && strings.Contains(command, file) {
 			args := strings.Fields(command)
@@ -45,10 +45,10 @@ func TestExamples(t *testing.T) {
 		p.put("input", 0, "This is weir")
 		p.put("input", 1, "again and again")
 		job := p.example(t.TempDir(), "wordcount.properties")
-		same(t, sorted(awaitLines(job, 5)), "(This,1)", "(again,2)", "(and,1)", "(is,1)", "(weir,1)")
+		weirtest.Same(t, sorted(awaitLines(job, 5)), "(This,1)", "(again,2)", "(and,1)", "(is,1)", "(weir,1)")
 		stop(job)
 		offsets, err := p.admin.FetchOffsets(t.Context(), "my-group")
-		if check(t, err); offsets["input"][0].At != 1 || offsets["input"][1].At != 1 {
+		if weirtest.Must(t, err); offsets["input"][0].At != 1 || offsets["input"][1].At != 1 {
 			t.Errorf("the group is at %v, want 1 in each partition", offsets["input"])
 		}
 	})
@@ -64,17 +64,17 @@ func TestExamples(t *testing.T) {
 		job.AwaitText(started)
 		p.put("maxwell", 0, change("2"))
 		_, err := p.admin.CreatePartitions(t.Context(), 1, "maxwell")
-		check(t, err)
+		weirtest.Must(t, err)
 		p.awaitLeaders("maxwell", 2)
 		p.put("maxwell", 1, change("3"))
-		same(t, sorted(awaitLines(job, 2)), change("2"), change("3"))
+		weirtest.Same(t, sorted(awaitLines(job, 2)), change("2"), change("3"))
 		stop(job)
 
 		p.put("maxwell", 0, change("4"))
 		withoutCheckpoint := p.example(t.TempDir(), "maxwell.properties")
 		awaitLines(withoutCheckpoint, 1)
 		stop(withoutCheckpoint)
-		same(t, lines(withoutCheckpoint.Stdout()), change("4"))
+		weirtest.Same(t, lines(withoutCheckpoint.Stdout()), change("4"))
 	})
 
 	t.Run("sums", func(t *testing.T) {
@@ -86,9 +86,9 @@ func TestExamples(t *testing.T) {
 		p.put("readings", 0, `{"id":1,"ts":1000,"vc":10}`)
 		awaitLines(changes, 1)
 		p.put("readings", 0, `{"id":1,"ts":1000,"vc":5}`)
-		same(t, awaitLines(changes, 3), "+I[1, 1000, 10, 0]", "-U[1, 1000, 10, 0]", "+U[1, 1000, 15, 1]")
+		weirtest.Same(t, awaitLines(changes, 3), "+I[1, 1000, 10, 0]", "-U[1, 1000, 10, 0]", "+U[1, 1000, 15, 1]")
 		stop(sum)
-		same(t, describe(p.consume("sums")),
+		weirtest.Same(t, describe(p.consume("sums")),
 			`{"id":1,"ts":1000} {"id":1,"ts":1000,"vc":10,"last_offset":0}`, `{"id":1,"ts":1000} {"id":1,"ts":1000,"vc":15,"last_offset":1}`)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/weirstream/weir/connectors/kafka"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
@@ -35,8 +36,8 @@ func TestLeadersAndCoordinatorsMove(t *testing.T) {
 			w.rows(want[30*epoch:][:30]...).commit(uint64(epoch + 1))
 			r.take(30 * (epoch + 1))
 		}
-		same(t, sorted(r.rows), want...)
-		same(t, sorted(p.values(topic)), want...)
+		weirtest.Same(t, sorted(r.rows), want...)
+		weirtest.Same(t, sorted(p.values(topic)), want...)
 	}
 }
 
@@ -46,11 +47,11 @@ func TestRequestVersionsOfOldBrokers(t *testing.T) {
 	p := &peer{t: t, address: cluster.ListenAddrs()[0]}
 	table := p.table("old", "properties.group.id", "group", "properties.auto.offset.reset", "earliest")
 	write(t, table, environment(t)).rows("a", "b").commit(1)
-	same(t, read(t, table).take(2), "a", "b")
+	weirtest.Same(t, read(t, table).take(2), "a", "b")
 
 	p.address = startFake(t, kfake.NumBrokers(1), kfake.MaxVersions(kversion.V1_1_0())).ListenAddrs()[0]
 	_, err := tryReading(t, p.table("old"), environment(t), nil)
-	wantError(t, err, "weir needs Kafka 2.2 or later")
+	weirtest.Fails(t, err, "weir needs Kafka 2.2 or later")
 }
 
 func TestWrongAddressOrTopicFailsAtStart(t *testing.T) {
@@ -71,11 +72,11 @@ func TestWrongAddressOrTopicFailsAtStart(t *testing.T) {
 				} else {
 					_, err = tryReading(t, table, environment(t), nil)
 				}
-				wantError(t, err, message)
+				weirtest.Fails(t, err, message)
 			})
 		}
 	}
-	same(t, read(t, p.table(topic, "properties.bootstrap.servers", rude.String()+", "+p.address)).all())
+	weirtest.Same(t, read(t, p.table(topic, "properties.bootstrap.servers", rude.String()+", "+p.address)).all())
 }
 
 func TestOptionFaults(t *testing.T) {
@@ -98,16 +99,16 @@ func TestOptionFaults(t *testing.T) {
 		"a character that SCRAM does not allow":        append([]string{"properties.sasl.username", "u", "properties.sasl.password", "hunter2\a"}, sasl...),
 	} {
 		_, err := tryReading(t, p.table("topic", settings...), environment(t), nil)
-		if wantError(t, err, message); err != nil && strings.Contains(err.Error(), "hunter2") {
+		if weirtest.Fails(t, err, message); err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the password is in %q", err)
 		}
 	}
 	_, err := tryWriting(t, withColumns(p.table("topic"), column("line", record.String), metadata("offset")), environment(t), nil)
-	wantError(t, err, "declare the column VIRTUAL")
+	weirtest.Fails(t, err, "declare the column VIRTUAL")
 	narrow := metadata("offset")
 	narrow.Type = record.Of(record.Int32)
 	_, err = tryReading(t, withColumns(p.table("topic"), column("line", record.String), narrow), environment(t), nil)
-	wantError(t, err, "is BIGINT, and does not fit INT")
+	weirtest.Fails(t, err, "is BIGINT, and does not fit INT")
 }
 
 func TestPropertiesFileOfAFlinkJob(t *testing.T) {
@@ -119,8 +120,8 @@ func TestPropertiesFileOfAFlinkJob(t *testing.T) {
 		"flink.partition-discovery.interval-millis": "5000", "topic": "t", "format": "raw",
 	}))
 	_, err := kafka.Connector.NewSource(&plan.Table{Columns: []plan.Column{column("line", record.String)}}, set)
-	check(t, err)
-	check(t, set.Done())
+	weirtest.Must(t, err)
+	weirtest.Must(t, set.Done())
 }
 
 func TestWrongAdvertisedAddressFailsAtStart(t *testing.T) {
@@ -135,13 +136,13 @@ func TestWrongAdvertisedAddressFailsAtStart(t *testing.T) {
 	})
 	p := &peer{t: t, address: cluster.ListenAddrs()[0]}
 	_, err := tryWriting(t, p.table("topic"), environment(t), nil)
-	wantError(t, err, "check the broker's advertised.listeners")
+	weirtest.Fails(t, err, "check the broker's advertised.listeners")
 }
 
 // hangingUp returns the address of a server that closes each connection.
 func hangingUp(t *testing.T) *net.TCPAddr {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	weirtest.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

@@ -61,7 +61,7 @@ func (o *ordeal) feed() {
 // freezeInTransaction stops the process at a moment when it has written records that it has not committed.
 func (o *ordeal) freezeInTransaction() {
 	random := rand.New(rand.NewPCG(2, uint64(o.seconds)))
-	eventually(o.t, "the job is caught in a transaction", func() bool {
+	weirtest.Eventually(o.t, "the job is caught in a transaction", func() bool {
 		o.feed()
 		for range 30 {
 			time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
@@ -126,7 +126,7 @@ func TestKillsAndOutagesLoseAndRepeatNothing(t *testing.T) {
 	o.job.Await("the sums", func() bool { return len(p.values(o.sums)) >= len(closed) })
 	stop(o.job)
 
-	same(t, sorted(p.values(o.copies)), sorted(o.wantCopies)...)
+	weirtest.Same(t, sorted(p.values(o.copies)), sorted(o.wantCopies)...)
 	var sums []string
 	for _, value := range p.values(o.sums) {
 		var sum struct {
@@ -134,8 +134,8 @@ func TestKillsAndOutagesLoseAndRepeatNothing(t *testing.T) {
 			VC    int
 			Start string `json:"window_start"`
 		}
-		check(t, json.Unmarshal([]byte(value), &sum))
+		weirtest.Must(t, json.Unmarshal([]byte(value), &sum))
 		sums = append(sums, fmt.Sprint(sum.ID, " ", sum.VC, " ", sum.Start[len("1970-01-01 "):][:len(time.TimeOnly)]))
 	}
-	same(t, sorted(sums), sorted(closed)...)
+	weirtest.Same(t, sorted(sums), sorted(closed)...)
 }

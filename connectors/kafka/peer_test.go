@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/weirtest"
 )
 
 // patience bounds a wait for something that must happen, however loaded the machine.
@@ -35,42 +37,12 @@ func peerAt(t *testing.T, address string) *peer {
 
 func startFake(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
 	cluster, err := kfake.NewCluster(options...)
-	check(t, err)
+	weirtest.Must(t, err)
 	t.Cleanup(cluster.Close)
 	return cluster
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want one with %q", err, text)
-	}
-}
-
-func same(t *testing.T, got []string, want ...string) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Errorf("got  %d: %.600s\nwant %d: %.600s", len(got), fmt.Sprintf("%q", got), len(want), fmt.Sprintf("%q", want))
-	}
-}
-
 func sorted(list []string) []string { return slices.Sorted(slices.Values(list)) }
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for began := time.Now(); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(began) > patience {
-			t.Fatal("gave up waiting until " + what)
-		}
-	}
-}
 
 func uniqueName() string { return "t" + strings.ToLower(rand.Text()[:10]) }
 
@@ -79,7 +51,7 @@ func (p *peer) client(options ...kgo.Opt) *kgo.Client {
 		kgo.SeedBrokers(p.address), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(20 * time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
 	}, options...)...)
-	check(p.t, err)
+	weirtest.Must(p.t, err)
 	p.t.Cleanup(client.Close)
 	return client
 }
@@ -95,14 +67,14 @@ func (p *peer) namedTopic(name string, partitions int32, settings ...string) str
 		config[pair[0]] = &pair[1]
 	}
 	_, err := p.admin.CreateTopic(p.t.Context(), partitions, 1, config, name)
-	check(p.t, err)
+	weirtest.Must(p.t, err)
 	p.t.Cleanup(func() { _, _ = p.admin.DeleteTopic(context.Background(), name) })
 	p.awaitLeaders(name, partitions)
 	return name
 }
 
 func (p *peer) awaitLeaders(name string, partitions int32) {
-	eventually(p.t, "the topic has leaders", func() bool {
+	weirtest.Eventually(p.t, "the topic has leaders", func() bool {
 		ends, err := p.admin.ListEndOffsets(p.t.Context(), name)
 		return err == nil && ends.Error() == nil && len(ends[name]) == int(partitions)
 	})
@@ -110,7 +82,7 @@ func (p *peer) awaitLeaders(name string, partitions int32) {
 
 func (p *peer) produceWith(client *kgo.Client, records ...*kgo.Record) {
 	p.t.Helper()
-	check(p.t, client.ProduceSync(p.t.Context(), records...).FirstErr())
+	weirtest.Must(p.t, client.ProduceSync(p.t.Context(), records...).FirstErr())
 }
 
 func (p *peer) produce(records ...*kgo.Record) {
@@ -121,8 +93,8 @@ func (p *peer) produce(records ...*kgo.Record) {
 	for _, r := range records {
 		client.Produce(p.t.Context(), r, first.Promise())
 	}
-	check(p.t, client.Flush(p.t.Context()))
-	check(p.t, first.Err())
+	weirtest.Must(p.t, client.Flush(p.t.Context()))
+	weirtest.Must(p.t, first.Err())
 }
 
 func records(topic string, partition int32, values ...string) []*kgo.Record {
@@ -154,7 +126,7 @@ func (p *peer) ends(topic string) (ends map[int32]int64, open bool) {
 
 // settled waits until a topic has no open transaction, and returns its end offsets.
 func (p *peer) settled(topic string) (ends map[int32]int64) {
-	eventually(p.t, "no transaction is open", func() (settled bool) {
+	weirtest.Eventually(p.t, "no transaction is open", func() (settled bool) {
 		var open bool
 		ends, open = p.ends(topic)
 		return ends != nil && !open

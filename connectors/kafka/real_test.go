@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/record"
 	"github.com/weirstream/weir/services/servicetest"
 )
@@ -36,7 +37,7 @@ func TestLogAppendTime(t *testing.T) {
 	for _, r := range p.consume(topic) {
 		want = append(want, fmt.Sprintf("%s, %d, LogAppendTime", r.Value, r.Timestamp.UnixMilli()))
 	}
-	same(t, read(t, withColumns(p.table(topic), column("line", record.String), millis, metadata("timestamp-type"))).all(), want...)
+	weirtest.Same(t, read(t, withColumns(p.table(topic), column("line", record.String), millis, metadata("timestamp-type"))).all(), want...)
 }
 
 func TestCompactedTopic(t *testing.T) {
@@ -53,7 +54,7 @@ func TestCompactedTopic(t *testing.T) {
 	p.produce(keyed("a1", "b1", "c1", "d1")...) // Loses its first and last records.
 	p.produce(keyed("a2", "d2")...)             // Loses all.
 	p.produce(keyed("a3", "d3")...)
-	eventually(t, "the log is compacted", func() bool {
+	weirtest.Eventually(t, "the log is compacted", func() bool {
 		time.Sleep(100 * time.Millisecond)
 		p.produce(keyed("z")...)
 		return p.values(topic)[2] == "a3"
@@ -61,9 +62,9 @@ func TestCompactedTopic(t *testing.T) {
 	until := func(offset string) []string {
 		return []string{"scan.bounded.mode", "specific-offsets", "scan.bounded.specific-offsets", "partition:0,offset:" + offset}
 	}
-	same(t, read(t, p.table(topic, until("8")...)).all(), "b1", "c1", "a3", "d3")
-	same(t, read(t, p.table(topic, until("5")...)).all(), "b1", "c1")
-	same(t, read(t, p.table(topic), connectors.Position{Partition: topic + "-0", Offset: 3}).take(2)[:2], "a3", "d3")
+	weirtest.Same(t, read(t, p.table(topic, until("8")...)).all(), "b1", "c1", "a3", "d3")
+	weirtest.Same(t, read(t, p.table(topic, until("5")...)).all(), "b1", "c1")
+	weirtest.Same(t, read(t, p.table(topic), connectors.Position{Partition: topic + "-0", Offset: 3}).take(2)[:2], "a3", "d3")
 
 	env, causes := environment(t), ""
 	env.Reject = func(row []byte, cause error) error { causes += fmt.Sprintf("%s: %v", row, cause); return nil }

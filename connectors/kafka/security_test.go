@@ -36,7 +36,7 @@ func TestSecurity(t *testing.T) {
 	}
 	inline := func(option, name string) string {
 		text, err := os.ReadFile(filepath.Join(folder, name))
-		check(t, err)
+		weirtest.Must(t, err)
 		return set(option, strings.ReplaceAll(string(text), "\n", " "))
 	}
 	login := func(mechanism, password string) string {
@@ -67,7 +67,7 @@ func TestSecurity(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			check(t, os.WriteFile(filepath.Join(dir, "client.properties"), []byte(strings.Join(test.settings, "")), 0o600))
+			weirtest.Must(t, os.WriteFile(filepath.Join(dir, "client.properties"), []byte(strings.Join(test.settings, "")), 0o600))
 			writer := weirtest.Start(t, dir, "run", "--to", url, "--config", "client.properties", "--state", "state")
 			if test.fault != "" {
 				if status := writer.Wait(); status != 2 || !strings.Contains(writer.Stderr(), test.fault) || strings.Contains(writer.Stderr(), password) {
@@ -79,9 +79,9 @@ func TestSecurity(t *testing.T) {
 				time.Sleep(3 * time.Second) // This listener's logins last no longer.
 			}
 			_, err := writer.Stdin.WriteString("guarded\n")
-			check(t, errors.Join(err, writer.Stdin.Close()))
+			weirtest.Must(t, errors.Join(err, writer.Stdin.Close()))
 			writer.Succeed()
-			same(t, lines(weirtest.Run(t, dir, "run", "--from", url+"?scan.bounded.mode=latest-offset", "--config", "client.properties")), "guarded")
+			weirtest.Same(t, lines(weirtest.Run(t, dir, "run", "--from", url+"?scan.bounded.mode=latest-offset", "--config", "client.properties")), "guarded")
 		})
 	}
 }

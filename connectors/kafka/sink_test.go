@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
@@ -23,8 +24,8 @@ func TestEveryCodecKeepsOrder(t *testing.T) {
 		w := write(t, p.table(topic, "properties.compression.type", codec, "sink.delivery-guarantee", guarantees[i%2]), environment(t))
 		w.rows(want[0]).rows(want[1:5]...).rows(want[5:8000]...).commit(1)
 		w.rows(want[8000:]...).commit(2)
-		same(t, p.values(topic), want...)
-		same(t, read(t, p.table(topic)).all(), want...)
+		weirtest.Same(t, p.values(topic), want...)
+		weirtest.Same(t, read(t, p.table(topic)).all(), want...)
 		if got := p.consume(topic)[7000].Attrs.CompressionType(); int(got) != i {
 			t.Errorf("%s: the batch has compression type %d", codec, got)
 		}
@@ -40,22 +41,22 @@ func TestRecoveryReplaysAndFences(t *testing.T) {
 	old := zombie.rows("a").commit(1)
 	checkpoint := zombie.rows("b").prepare(2)
 	zombie.rows("after the checkpoint")
-	same(t, p.values(topic), "a")
+	weirtest.Same(t, p.values(topic), "a")
 
 	write(t, table, env, checkpoint...)
 	successor := write(t, table, env, checkpoint...)
-	same(t, sorted(p.values(topic)), "a", "b")
-	wantError(t, zombie.Commit(t.Context()), "another weir process has taken over")
+	weirtest.Same(t, sorted(p.values(topic)), "a", "b")
+	weirtest.Fails(t, zombie.Commit(t.Context()), "another weir process has taken over")
 	checkpoint = successor.rows("c").commit(3)
-	same(t, sorted(p.values(topic)), "a", "b", "c")
+	weirtest.Same(t, sorted(p.values(topic)), "a", "b", "c")
 
 	_, err := tryWriting(t, table, env, old)
-	wantError(t, err, connectors.ErrAhead.Error())
+	weirtest.Fails(t, err, connectors.ErrAhead.Error())
 	_, err = p.admin.DeleteGroup(t.Context(), "weir-"+env.Job+"-sink")
-	check(t, err)
+	weirtest.Must(t, err)
 	_, err = tryWriting(t, table, env, checkpoint)
-	wantError(t, err, "the commit marker has expired")
-	same(t, sorted(p.values(topic)), "a", "b", "c")
+	weirtest.Fails(t, err, "the commit marker has expired")
+	weirtest.Same(t, sorted(p.values(topic)), "a", "b", "c")
 }
 
 func TestPartitioners(t *testing.T) {
@@ -110,7 +111,7 @@ func TestKeysHeadersTimestampsAndTopics(t *testing.T) {
 	second := p.namedTopic(stem+"-2", 1)
 	w.rows("1|"+first+"|x|2020-10-01 00:01:00.123|2|h=v", "3|"+second+"|y|NULL|4|NULL", "5|other|z|NULL|6|NULL", "7|NULL|z|NULL|8|NULL").commit(1)
 	got := slices.Concat(p.consume(first), p.consume(second))
-	same(t, describe(got), `x,1 {"c":2}`, `y,3 {"c":4}`)
+	weirtest.Same(t, describe(got), `x,1 {"c":2}`, `y,3 {"c":4}`)
 	if r := got[0]; r.Timestamp.UnixMilli() != 1601510460123 || fmt.Sprintf("%s", r.Headers) != "[{h v}]" || len(got[1].Headers) > 0 || got[1].Timestamp.Year() < 2024 {
 		t.Errorf("got %+v and %+v", r, got[1])
 	}
@@ -124,8 +125,8 @@ func TestNullIsNotEmpty(t *testing.T) {
 	p := newPeer(t)
 	topic := p.topic(1)
 	write(t, p.table(topic), environment(t)).rows("", "NULL", "a").commit(1)
-	same(t, describe(p.consume(topic)), " ", " tombstone", " a")
-	same(t, read(t, p.table(topic)).all(), "", "null", "a")
+	weirtest.Same(t, describe(p.consume(topic)), " ", " tombstone", " a")
+	weirtest.Same(t, read(t, p.table(topic)).all(), "", "null", "a")
 }
 
 func TestRefusedRecords(t *testing.T) {
@@ -139,14 +140,14 @@ func TestRefusedRecords(t *testing.T) {
 		if guarantee == "exactly-once" {
 			w := write(t, table, env).rows(rows...)
 			checkpoint, rows = w.prepare(1), nil
-			wantError(t, w.Commit(t.Context()), "over the topic's max.message.bytes")
-			same(t, p.values(topic))
+			weirtest.Fails(t, w.Commit(t.Context()), "over the topic's max.message.bytes")
+			weirtest.Same(t, p.values(topic))
 		}
 		var letters []string
 		env.Reject = func(row []byte, _ error) error { letters = append(letters, string(row)); return nil }
 		write(t, table, env, checkpoint...).rows(rows...).commit(2)
-		same(t, letters, huge)
-		same(t, p.values(topic), want...)
+		weirtest.Same(t, letters, huge)
+		weirtest.Same(t, p.values(topic), want...)
 	}
 }
 
@@ -163,11 +164,11 @@ func TestUpsertBothWays(t *testing.T) {
 		topic := p.topic(1)
 		table := p.upsertTable(topic, "value.fields-include", include)
 		write(t, table, environment(t)).rows("1|a", "+U 2|a", "-D 2|a").commit(1)
-		same(t, describe(p.consume(topic)), `{"id":"a"} `+fmt.Sprintf(value, 1), `{"id":"a"} `+fmt.Sprintf(value, 2), `{"id":"a"} tombstone`)
+		weirtest.Same(t, describe(p.consume(topic)), `{"id":"a"} `+fmt.Sprintf(value, 1), `{"id":"a"} `+fmt.Sprintf(value, 2), `{"id":"a"} tombstone`)
 		p.put(topic, 0, `{"n":3}`)
 		r := read(t, table)
-		same(t, r.all(), "+U[1, a]", "+U[2, a]", "-D[null, a]")
-		same(t, r.failures, "topic "+topic+", partition 0, offset 4: the record has no key")
+		weirtest.Same(t, r.all(), "+U[1, a]", "+U[2, a]", "-D[null, a]")
+		weirtest.Same(t, r.failures, "topic "+topic+", partition 0, offset 4: the record has no key")
 	}
 }
 
@@ -177,10 +178,10 @@ func TestBufferFlush(t *testing.T) {
 	topic := p.topic(1)
 	w := write(t, p.upsertTable(topic, "value.fields-include", "EXCEPT_KEY", "sink.buffer-flush.max-rows", "3", "sink.buffer-flush.interval", "1h"), environment(t))
 	w.rows("1|a", "1|b").rows("+U 2|a", "-D 1|b").rows("1|c").rows("+U 3|a", "+U 4|a").commit(1)
-	same(t, describe(p.consume(topic)), `{"id":"a"} {"n":2}`, `{"id":"b"} tombstone`, `{"id":"c"} {"n":1}`, `{"id":"a"} {"n":4}`)
+	weirtest.Same(t, describe(p.consume(topic)), `{"id":"a"} {"n":2}`, `{"id":"b"} tombstone`, `{"id":"c"} {"n":1}`, `{"id":"a"} {"n":4}`)
 
 	topic = p.topic(1)
 	table := p.upsertTable(topic, "sink.delivery-guarantee", "at-least-once", "sink.buffer-flush.max-rows", "100", "sink.buffer-flush.interval", "20ms")
 	write(t, table, environment(t)).rows("1|a", "+U 2|a")
-	same(t, read(t, table).take(1), "+U[2, a]")
+	weirtest.Same(t, read(t, table).take(1), "+U[2, a]")
 }

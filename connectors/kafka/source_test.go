@@ -11,13 +11,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/record"
 )
 
 func (p *peer) commitOffset(group, topic string, partition int32, offset int64) {
 	offsets := kadm.Offsets{}
 	offsets.AddOffset(topic, partition, offset, -1)
-	check(p.t, p.admin.CommitAllOffsets(p.t.Context(), group, offsets))
+	weirtest.Must(p.t, p.admin.CommitAllOffsets(p.t.Context(), group, offsets))
 }
 
 func TestStartupAndBoundedModes(t *testing.T) {
@@ -46,7 +47,7 @@ func TestStartupAndBoundedModes(t *testing.T) {
 		"a0 a1":           {start, "earliest-offset", end, "group-offsets", "properties.group.id", group, reset, "earliest"},
 	} {
 		t.Run(fmt.Sprint(len(settings), want), func(t *testing.T) {
-			same(t, sorted(read(t, p.table(topic, settings...)).all()), strings.Fields(want)...)
+			weirtest.Same(t, sorted(read(t, p.table(topic, settings...)).all()), strings.Fields(want)...)
 		})
 	}
 	for message, settings := range map[string][]string{
@@ -56,7 +57,7 @@ func TestStartupAndBoundedModes(t *testing.T) {
 		"must match a whole name":          {"topic", "", "topic-pattern", topic[1:]},
 	} {
 		_, err := tryReading(t, p.table(topic, settings...), environment(t), nil)
-		wantError(t, err, message)
+		weirtest.Fails(t, err, message)
 	}
 }
 
@@ -68,7 +69,7 @@ func TestQuietPartitionKeepsItsPlace(t *testing.T) {
 	table := p.table(topic, "scan.startup.mode", "latest-offset")
 	checkpoint := read(t, table).checkpoint()
 	p.put(topic, 1, "while down")
-	same(t, read(t, table, checkpoint...).all(), "while down")
+	weirtest.Same(t, read(t, table, checkpoint...).all(), "while down")
 }
 
 func TestOnlyCommittedRecordsAndBoundedReadsEnd(t *testing.T) {
@@ -77,29 +78,29 @@ func TestOnlyCommittedRecordsAndBoundedReadsEnd(t *testing.T) {
 	topic := p.topic(1)
 	first, second := p.client(kgo.TransactionalID(uniqueName())), p.client(kgo.TransactionalID(uniqueName()))
 	begin := func(client *kgo.Client, value string) {
-		check(t, client.BeginTransaction())
+		weirtest.Must(t, client.BeginTransaction())
 		p.produceWith(client, records(topic, 0, value)...)
 	}
 	begin(first, "aborted")
 	begin(second, "a")
 	p.put(topic, 0, "b")
-	check(t, first.EndTransaction(t.Context(), kgo.TryAbort))
+	weirtest.Must(t, first.EndTransaction(t.Context(), kgo.TryAbort))
 	begin(first, "c")
-	check(t, second.EndTransaction(t.Context(), kgo.TryCommit))
-	check(t, first.EndTransaction(t.Context(), kgo.TryCommit))
+	weirtest.Must(t, second.EndTransaction(t.Context(), kgo.TryCommit))
+	weirtest.Must(t, first.EndTransaction(t.Context(), kgo.TryCommit))
 	p.settled(topic)
 	table := p.table(topic, "scan.bounded.mode", "latest-offset")
 	r := read(t, table)
 	atStart := r.checkpoint()
-	same(t, r.all(), "a", "b", "c")
+	weirtest.Same(t, r.all(), "a", "b", "c")
 
 	begin(second, "open")
 	p.put(topic, 0, "behind an open transaction")
-	same(t, read(t, table).all(), "a", "b", "c")
-	check(t, second.EndTransaction(t.Context(), kgo.TryCommit))
+	weirtest.Same(t, read(t, table).all(), "a", "b", "c")
+	weirtest.Must(t, second.EndTransaction(t.Context(), kgo.TryCommit))
 	p.settled(topic)
-	same(t, read(t, table, atStart...).all(), "a", "b", "c")
-	same(t, read(t, table, r.checkpoint()...).all())
+	weirtest.Same(t, read(t, table, atStart...).all(), "a", "b", "c")
+	weirtest.Same(t, read(t, table, r.checkpoint()...).all())
 }
 
 func TestEveryCodecFromInsideABatch(t *testing.T) {
@@ -113,7 +114,7 @@ func TestEveryCodecFromInsideABatch(t *testing.T) {
 		want = append(want, values...)
 	}
 	table := p.table(topic, "properties.max.partition.fetch.bytes", "1000")
-	same(t, read(t, table, connectors.Position{Partition: topic + "-0", Offset: 7}).all(), want[7:]...)
+	weirtest.Same(t, read(t, table, connectors.Position{Partition: topic + "-0", Offset: 7}).all(), want[7:]...)
 }
 
 func TestExpiredOffsetIsAnError(t *testing.T) {
@@ -125,14 +126,14 @@ func TestExpiredOffsetIsAnError(t *testing.T) {
 	offsets := kadm.Offsets{}
 	offsets.AddOffset(topic, 0, 2, -1)
 	deleted, err := p.admin.DeleteRecords(t.Context(), offsets)
-	check(t, err)
-	check(t, deleted.Error())
+	weirtest.Must(t, err)
+	weirtest.Must(t, deleted.Error())
 	_, err = tryReading(t, p.table(topic), environment(t), running.checkpoint())
-	wantError(t, err, "offset 0 has expired: the log now starts at 2")
+	weirtest.Fails(t, err, "offset 0 has expired: the log now starts at 2")
 	for err = nil; err == nil; {
 		err = running.step()
 	}
-	wantError(t, err, "offset 0 has expired: the log now starts at 2")
+	weirtest.Fails(t, err, "offset 0 has expired: the log now starts at 2")
 }
 
 func TestGroupOffsetsAndLostState(t *testing.T) {
@@ -144,20 +145,20 @@ func TestGroupOffsetsAndLostState(t *testing.T) {
 	for _, commit := range []string{"false", "true"} {
 		table := p.table(topic, "properties.group.id", group, "properties.auto.offset.reset", "earliest", "commit.offsets.on.checkpoint", commit)
 		r, err := tryReading(t, table, env, nil)
-		check(t, err)
-		same(t, r.all(), "a", "b", "c")
-		check(t, r.Commit(t.Context(), r.checkpoint()))
+		weirtest.Must(t, err)
+		weirtest.Same(t, r.all(), "a", "b", "c")
+		weirtest.Must(t, r.Commit(t.Context(), r.checkpoint()))
 	}
 	offsets, err := p.admin.FetchOffsets(t.Context(), group)
-	if check(t, err); offsets[topic][0].At != 3 {
+	if weirtest.Must(t, err); offsets[topic][0].At != 3 {
 		t.Errorf("the group is at offset %d, want 3", offsets[topic][0].At)
 	}
 	table := p.table(topic, "properties.group.id", group)
 	_, err = tryReading(t, table, env, nil)
-	wantError(t, err, "its checkpoint is gone")
+	weirtest.Fails(t, err, "its checkpoint is gone")
 	env.Fresh = true
 	_, err = tryReading(t, table, env, nil)
-	check(t, err)
+	weirtest.Must(t, err)
 }
 
 func TestDiscovery(t *testing.T) {
@@ -169,19 +170,19 @@ func TestDiscovery(t *testing.T) {
 	r := read(t, table)
 	checkpoint := r.checkpoint()
 	_, err := p.admin.CreatePartitions(t.Context(), 1, first)
-	check(t, err)
+	weirtest.Must(t, err)
 	second := p.namedTopic(stem+"-2", 1)
 	p.put(first, 1, "new partition")
 	p.put(second, 0, "new topic")
-	same(t, sorted(r.take(2)), "new partition", "new topic")
-	same(t, sorted(read(t, table, checkpoint...).all()), "new partition", "new topic")
-	same(t, sorted(read(t, p.table(first+";"+second)).all()), "new partition", "new topic")
+	weirtest.Same(t, sorted(r.take(2)), "new partition", "new topic")
+	weirtest.Same(t, sorted(read(t, table, checkpoint...).all()), "new partition", "new topic")
+	weirtest.Same(t, sorted(read(t, p.table(first+";"+second)).all()), "new partition", "new topic")
 
 	_, err = p.admin.DeleteTopic(t.Context(), second)
-	check(t, err)
+	weirtest.Must(t, err)
 	p.put(first, 0, "after a topic is deleted")
 	r.take(3)
-	same(t, r.all()[2:], "after a topic is deleted")
+	weirtest.Same(t, r.all()[2:], "after a topic is deleted")
 }
 
 func TestSlowestPartitionIsReadFirst(t *testing.T) {
@@ -194,7 +195,7 @@ func TestSlowestPartitionIsReadFirst(t *testing.T) {
 	}
 	env.Watermark = func(partition string) int64 { return map[string]int64{topic + "-0": 9, topic + "-1": 1}[partition] }
 	r, err := tryReading(t, p.table(topic), env, nil)
-	check(t, err)
+	weirtest.Must(t, err)
 	order := slices.Compact(r.all())
 	if first := slices.Index(order, "slow"+padding); first < 0 || slices.Contains(order[first+1:], "slow"+padding) {
 		t.Errorf("the slow partition's turn was broken up: there were %d turns", len(order))
@@ -220,7 +221,7 @@ func TestMetadataKeysAndFailures(t *testing.T) {
 	table := withColumns(p.table(topic, "format", "json", "key.format", "json", "key.fields", "k_id", "key.fields-prefix", "k_", "value.fields-include", "EXCEPT_KEY"),
 		metadata("topic"), column("n", record.Int32), wide, metadata("offset"), column("k_id", record.Int32), local, metadata("timestamp-type"), metadata("leader-epoch"), texts)
 	r := read(t, table)
-	same(t, r.all(), topic+", 1, 1, 0, 7, 2020-10-01T00:01:00.123, CreateTime, 0, {h=new, null=null}", topic+", 3, 1, 4, null, 2020-10-01T00:01:00.123, CreateTime, 0, {}")
+	weirtest.Same(t, r.all(), topic+", 1, 1, 0, 7, 2020-10-01T00:01:00.123, CreateTime, 0, {h=new, null=null}", topic+", 3, 1, 4, null, 2020-10-01T00:01:00.123, CreateTime, 0, {}")
 	if failures := sorted(r.failures); len(failures) != 2 || !strings.Contains(failures[0], "partition 1, offset 2: key: ") || !strings.Contains(failures[1], "offset 3: ") {
 		t.Errorf("got the failures %q", failures)
 	}
@@ -235,14 +236,14 @@ func TestTopicMadeAnewIsRefused(t *testing.T) {
 	first.all()
 	running := read(t, p.table(topic), first.checkpoint()...)
 	_, err := p.admin.DeleteTopic(t.Context(), topic)
-	check(t, err)
+	weirtest.Must(t, err)
 	p.put(p.namedTopic(topic, 1), 0, "would be skipped", "new")
 
 	_, err = tryReading(t, p.table(topic), environment(t), first.checkpoint())
-	wantError(t, err, "it was made anew")
+	weirtest.Fails(t, err, "it was made anew")
 	for err = nil; err == nil; {
 		err = running.step()
 	}
-	wantError(t, err, "it was made anew")
-	same(t, read(t, p.table(topic, "scan.topic-id-check", "false"), first.checkpoint()...).all(), "new")
+	weirtest.Fails(t, err, "it was made anew")
+	weirtest.Same(t, read(t, p.table(topic, "scan.topic-id-check", "false"), first.checkpoint()...).all(), "new")
 }

@@ -31,15 +31,15 @@ func (d *database) with(table string, more ...string) string {
 func save(t *testing.T, dir, name, text string) {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(filepath.Join(dir, ".draft"), []byte(text), 0o644))
-	must(t, os.Rename(filepath.Join(dir, ".draft"), path))
+	weirtest.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	weirtest.Must(t, os.WriteFile(filepath.Join(dir, ".draft"), []byte(text), 0o644))
+	weirtest.Must(t, os.Rename(filepath.Join(dir, ".draft"), path))
 }
 
 func load(t *testing.T, path ...string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(path...))
-	must(t, err)
+	weirtest.Must(t, err)
 	return string(text)
 }
 
@@ -57,7 +57,7 @@ func TestModuleFromAndToURLs(t *testing.T) {
 		}
 		d.exec("CREATE TABLE counts (word VARCHAR(9) PRIMARY KEY, count INT)")
 		weirtest.Run(t, dir, args...)
-		same(t, lines(weirtest.Run(t, dir, "run", "--from", d.url("counts"))),
+		weirtest.Same(t, lines(weirtest.Run(t, dir, "run", "--from", d.url("counts"))),
 			`{"word":"be","count":2}`, `{"word":"not","count":1}`, `{"word":"or","count":1}`, `{"word":"to","count":2}`)
 	})
 }
@@ -68,7 +68,7 @@ func TestLookups(t *testing.T) {
 	d.exec("INSERT INTO pages VALUES (1, 'Home', 'news')")
 	save(t, dir, "clicks.csv", "at,page_id,agent\n2024-01-01 00:00:01,1,firefox\n")
 	out := weirtest.Run(t, dir, "run", weirtest.Module(t, "udfs/clicks"), "--from", "clicks.csv", "--lookup", "pages="+d.url("pages"), "--to", "print", "--to", "bots=blackhole")
-	same(t, lines(out), "(news,1)")
+	weirtest.Same(t, lines(out), "(news,1)")
 
 	save(t, dir, "job.sql", `CREATE TABLE clicks (page INT, seen AS PROCTIME()) WITH ('connector' = 'stdin', 'format' = 'csv');
 		CREATE TABLE pages (id INT, section STRING)`+d.with("pages", "lookup.cache", "PARTIAL", "lookup.partial-cache.expire-after-write", "50ms")+
@@ -121,7 +121,7 @@ func TestDeadLettersGetPastASpooledRow(t *testing.T) {
 	if letters := lines(load(t, dir, "dead.jsonl")); len(letters) != 1 || !strings.Contains(letters[0], `{\"id\":2}`) {
 		t.Errorf("got the dead letters %q", letters)
 	}
-	must(t, filepath.WalkDir(filepath.Join(dir, "state"), func(path string, entry os.DirEntry, err error) error {
+	weirtest.Must(t, filepath.WalkDir(filepath.Join(dir, "state"), func(path string, entry os.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && strings.Contains(load(t, path), d.secret) {
 			t.Errorf("%s has the password", path)
 		}
@@ -133,10 +133,10 @@ func TestDeadLettersGetPastASpooledRow(t *testing.T) {
 func TestExample(t *testing.T) {
 	d, dir, broker := newDatabase(t, "mysql"), t.TempDir(), servicetest.Env(t, "WEIR_KAFKA")
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker))
-	must(t, err)
+	weirtest.Must(t, err)
 	defer client.Close()
 	_, err = kadm.NewClient(client).CreateTopic(t.Context(), 1, 1, nil, d.name)
-	must(t, err)
+	weirtest.Must(t, err)
 	t.Setenv("MYSQL_USER", "weir")
 	t.Setenv("MYSQL_PASSWORD", d.secret)
 	here := strings.NewReplacer("localhost:9092", broker, "localhost:3306/weir", d.host+"/"+d.name, "shop-changes", d.name)

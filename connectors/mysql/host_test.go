@@ -12,6 +12,7 @@ import (
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/conformance"
 	"github.com/weirstream/weir/connectors/mysql"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
@@ -61,7 +62,7 @@ func newJob(t *testing.T, table *plan.Table) *job {
 func start(t *testing.T, table *plan.Table) *job {
 	t.Helper()
 	j := newJob(t, table)
-	must(t, j.open())
+	weirtest.Must(t, j.open())
 	return j
 }
 
@@ -69,7 +70,7 @@ func start(t *testing.T, table *plan.Table) *job {
 func (j *job) open() error {
 	set := options.New(j.table.Options)
 	sink, err := mysql.Connector.NewSink(j.table, set)
-	must(j.t, errors.Join(err, set.Done()))
+	weirtest.Must(j.t, errors.Join(err, set.Done()))
 	j.sink = sink
 	j.t.Cleanup(func() { sink.Close() })
 	var state io.Reader
@@ -93,7 +94,7 @@ func (j *job) write(rows ...string) *job {
 			if i >= len(values) || values[i] == null {
 				v.AppendNull()
 			} else {
-				must(j.t, v.AppendParsed([]byte(values[i]), nil))
+				weirtest.Must(j.t, v.AppendParsed([]byte(values[i]), nil))
 			}
 		}
 		b.Len++
@@ -107,8 +108,8 @@ func (j *job) writeBatch(b *record.Batch) *job {
 		j.failed = append(j.failed, cause.Error())
 		return nil
 	})
-	must(j.t, err)
-	must(j.t, j.sink.Write(j.t.Context(), payload))
+	weirtest.Must(j.t, err)
+	weirtest.Must(j.t, j.sink.Write(j.t.Context(), payload))
 	return j
 }
 
@@ -116,14 +117,14 @@ func (j *job) checkpoint() *job {
 	j.t.Helper()
 	var state bytes.Buffer
 	j.epoch++
-	must(j.t, j.sink.Prepare(j.t.Context(), connectors.Barrier{Epoch: j.epoch}, &state))
+	weirtest.Must(j.t, j.sink.Prepare(j.t.Context(), connectors.Barrier{Epoch: j.epoch}, &state))
 	j.state = state.Bytes()
 	return j
 }
 
 func (j *job) commit() {
 	j.t.Helper()
-	must(j.t, j.checkpoint().sink.Commit(j.t.Context()))
+	weirtest.Must(j.t, j.checkpoint().sink.Commit(j.t.Context()))
 }
 
 // expectFailed takes a part of each dead letter.
@@ -151,7 +152,7 @@ type reading struct {
 func openSource(t *testing.T, table *plan.Table, resume []connectors.Position) (*reading, error) {
 	set := options.New(table.Options)
 	source, err := mysql.Connector.NewSource(table, set)
-	must(t, errors.Join(err, set.Done()))
+	weirtest.Must(t, errors.Join(err, set.Done()))
 	t.Cleanup(func() { source.Close() })
 	r := &reading{t: t, source: source}
 	r.positions, err = source.Open(t.Context(), conformance.Env(t), resume)
@@ -173,7 +174,7 @@ func (r *reading) next() error {
 		r.failed = append(r.failed, original.Place+" "+string(original.Data)+" "+cause.Error())
 		return nil
 	})
-	must(r.t, err)
+	weirtest.Must(r.t, err)
 	for row := range r.batch.Len {
 		var values []string
 		for _, v := range r.batch.Columns {
@@ -197,7 +198,7 @@ func (r *reading) drain() error {
 func read(t *testing.T, table *plan.Table) *reading {
 	t.Helper()
 	r, err := openSource(t, table, nil)
-	must(t, err)
-	must(t, r.drain())
+	weirtest.Must(t, err)
+	weirtest.Must(t, r.drain())
 	return r
 }

@@ -51,21 +51,21 @@ func (o *ordeal) feed() {
 
 func (d *database) count(query string) int {
 	n, err := strconv.Atoi(d.rows(query)[0])
-	must(d.t, err)
+	weirtest.Must(d.t, err)
 	return n
 }
 
 // freezeInTransaction stops the process when it has written rows that it has not committed.
 func (o *ordeal) freezeInTransaction() {
 	conn, err := o.db.Conn(o.t.Context())
-	must(o.t, err)
+	weirtest.Must(o.t, err)
 	defer conn.Close()
 	_, err = conn.ExecContext(o.t.Context(), "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED")
-	must(o.t, err)
+	weirtest.Must(o.t, err)
 	const highest = "SELECT COALESCE(MAX(id), 0) FROM t"
 	inTransaction := func() bool {
 		var written int
-		must(o.t, conn.QueryRowContext(o.t.Context(), highest).Scan(&written))
+		weirtest.Must(o.t, conn.QueryRowContext(o.t.Context(), highest).Scan(&written))
 		return written > o.count(highest)
 	}
 	o.job.Await("an open transaction", func() bool {
@@ -78,7 +78,7 @@ func (o *ordeal) freezeInTransaction() {
 		return false
 	})
 	_, err = conn.ExecContext(o.t.Context(), "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-	must(o.t, err)
+	weirtest.Must(o.t, err)
 }
 
 func (o *ordeal) catchUp() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/conformance"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/record"
 )
 
@@ -58,15 +59,15 @@ func TestHalfCommittedEpochIsFinishedAtAnotherParallelism(t *testing.T) {
 		way := d.network()
 		j := start(t, pairs(d.options("t", "url", way.url, "sink.parallelism", "3", "sink.max-retries", "0"), 0))
 		older := *j.checkpoint()
-		must(t, j.sink.Commit(t.Context()))
+		weirtest.Must(t, j.sink.Commit(t.Context()))
 		way.set(commit, 1, func() bool { return false })
-		fails(t, j.writeLarge().checkpoint().sink.Commit(t.Context()), "connection was lost")
+		weirtest.Fails(t, j.writeLarge().checkpoint().sink.Commit(t.Context()), "connection was lost")
 		d.expect(tally, "400|400")
 		if err := older.open(); !errors.Is(err, connectors.ErrAhead) {
 			t.Errorf("from an older checkpoint: %v", err)
 		}
 		j.table.Options["sink.parallelism"] = "1"
-		must(t, j.open())
+		weirtest.Must(t, j.open())
 		d.expect(tally, "600|600")
 	})
 }
@@ -88,14 +89,14 @@ func TestFrozenWriterIsFenced(t *testing.T) {
 		err := successor.open()
 		close(thaw)
 		way.refuse(false)
-		must(t, err)
+		weirtest.Must(t, err)
 		if err := <-outcome; !errors.Is(err, connectors.ErrTakenOver) {
 			t.Errorf("the stale writer's commit: %v", err)
 		}
 		successor.write("2|b").commit()
 
 		third := successor
-		must(t, third.open())
+		weirtest.Must(t, third.open())
 		if err := successor.write("3|stale").checkpoint().sink.Commit(t.Context()); !errors.Is(err, connectors.ErrTakenOver) {
 			t.Errorf("an idle stale writer's commit: %v", err)
 		}
@@ -126,7 +127,7 @@ func TestWritersOfOneJobAreToldApart(t *testing.T) {
 			j.write(fmt.Sprint(10 + i)).checkpoint()
 		}
 		for _, j := range jobs {
-			must(t, j.open())
+			weirtest.Must(t, j.open())
 		}
 		d.expect(tally, "8|8")
 		d.expect("SELECT COUNT(*), MIN(epoch) FROM weir_commits", "4|2")
@@ -139,13 +140,13 @@ func TestRefusedRowInTheCheckpoint(t *testing.T) {
 		j := newJob(t, pairs(d.options("t"), 0))
 		deadLetters := j.env.Reject
 		j.env.Reject = func(_ []byte, cause error) error { return cause }
-		must(t, j.open())
-		fails(t, j.write("1|a", "2|b", "3|c").checkpoint().sink.Commit(t.Context()), "refused the row")
-		fails(t, j.open(), "refused the row")
+		weirtest.Must(t, j.open())
+		weirtest.Fails(t, j.write("1|a", "2|b", "3|c").checkpoint().sink.Commit(t.Context()), "refused the row")
+		weirtest.Fails(t, j.open(), "refused the row")
 		d.expect(tally, "0|0")
 
 		j.env.Reject, j.table = deadLetters, declare(j.table.Options, 0, field("added", record.Int32), field("id", record.Int64))
-		must(t, j.open())
+		weirtest.Must(t, j.open())
 		j.expectFailed(`{"id":2,"v":"b"}`)
 		j.write("9|4").commit()
 		d.expect("SELECT * FROM t", "1|a|NULL", "3|c|NULL", "4|NULL|9")
@@ -166,7 +167,7 @@ func TestFirstWriteAfterWaitTimeout(t *testing.T) {
 				jobs = append(jobs, j)
 			}
 		}()
-		eventually(t, "the server has dropped the connections", func() bool {
+		weirtest.Eventually(t, "the server has dropped the connections", func() bool {
 			return len(d.rows("SELECT id FROM information_schema.PROCESSLIST WHERE user = ?", user)) == 0
 		})
 		for _, j := range jobs {
@@ -183,17 +184,17 @@ func TestDeadlockIsRetried(t *testing.T) {
 		j.writeLarge().commit()
 		// The server rolls back the transaction that has changed less.
 		other, err := d.db.BeginTx(t.Context(), nil)
-		must(t, err)
+		weirtest.Must(t, err)
 		_, err = other.ExecContext(t.Context(), "UPDATE t SET v = 'other' WHERE id > 100")
-		must(t, err)
+		weirtest.Must(t, err)
 		j.write("1|weir", "200|weir").checkpoint()
 		outcome := make(chan error, 1)
 		go func() { outcome <- j.sink.Commit(t.Context()) }()
-		eventually(t, "weir has locked its first row", func() bool {
+		weirtest.Eventually(t, "weir has locked its first row", func() bool {
 			return len(d.rows("SELECT id FROM t WHERE id = 1 FOR UPDATE SKIP LOCKED")) == 0
 		})
 		_, err = other.ExecContext(t.Context(), "UPDATE t SET v = 'other' WHERE id = 1")
-		must(t, errors.Join(err, other.Commit(), <-outcome))
+		weirtest.Must(t, errors.Join(err, other.Commit(), <-outcome))
 		d.expect("SELECT id FROM t WHERE v = 'weir'", "1", "200")
 	})
 }
@@ -204,8 +205,8 @@ func TestLongOutageEndsTheJob(t *testing.T) {
 	way := d.network()
 	j := start(t, pairs(d.options("t", "url", way.url, "connection.max-retry-timeout", "100ms"), 0))
 	mend := way.fail()
-	fails(t, j.write("1").checkpoint().sink.Commit(t.Context()), "connecting to MySQL", "connection.max-retry-timeout")
+	weirtest.Fails(t, j.write("1").checkpoint().sink.Commit(t.Context()), "connecting to MySQL", "connection.max-retry-timeout")
 	mend()
-	must(t, j.open())
+	weirtest.Must(t, j.open())
 	d.expect(tally, "1|1")
 }

@@ -15,10 +15,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	driver "github.com/go-sql-driver/mysql"
 
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/services/servicetest"
 )
 
@@ -37,7 +37,7 @@ func onBoth(t *testing.T, test func(*testing.T, *database)) {
 
 func newDatabase(t *testing.T, server string) *database {
 	address, err := url.Parse(servicetest.Env(t, "WEIR_"+strings.ToUpper(server)))
-	must(t, err)
+	weirtest.Must(t, err)
 	d := &database{t: t, server: server, host: address.Host, name: "t_" + strings.ToLower(rand.Text()[:10])}
 	d.secret, _ = address.User.Password()
 	open := func(name string) *sql.DB {
@@ -45,7 +45,7 @@ func newDatabase(t *testing.T, server string) *database {
 		config.Addr, config.User, config.Passwd, config.DBName = d.host, "weir", d.secret, name
 		config.Logger, config.InterpolateParams, config.Params = &driver.NopLogger{}, true, map[string]string{"time_zone": "'+00:00'"}
 		connector, err := driver.NewConnector(config)
-		must(t, err)
+		weirtest.Must(t, err)
 		db := sql.OpenDB(connector)
 		t.Cleanup(func() { db.Close() })
 		return db
@@ -68,7 +68,7 @@ func (d *database) exec(statement string, args ...any) {
 func (d *database) rows(query string, args ...any) (lines []string) {
 	d.t.Helper()
 	rows, err := d.db.QueryContext(context.Background(), query, args...)
-	must(d.t, err)
+	weirtest.Must(d.t, err)
 	defer rows.Close()
 	names, _ := rows.Columns()
 	for rows.Next() {
@@ -76,7 +76,7 @@ func (d *database) rows(query string, args ...any) (lines []string) {
 		for i := range values {
 			targets[i] = &values[i]
 		}
-		must(d.t, rows.Scan(targets...))
+		weirtest.Must(d.t, rows.Scan(targets...))
 		var parts []string
 		for _, v := range values {
 			if !v.Valid {
@@ -86,13 +86,13 @@ func (d *database) rows(query string, args ...any) (lines []string) {
 		}
 		lines = append(lines, strings.Join(parts, "|"))
 	}
-	must(d.t, rows.Err())
+	weirtest.Must(d.t, rows.Err())
 	return lines
 }
 
 func (d *database) expect(query string, want ...string) {
 	d.t.Helper()
-	same(d.t, d.rows(query), want...)
+	weirtest.Same(d.t, d.rows(query), want...)
 }
 
 // options are those of a table in DDL. More are pairs of name and value.
@@ -119,15 +119,6 @@ func (d *database) user(requirements string, grants ...string) string {
 	return name
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
-		}
-	}
-}
-
 // network stands between weir and a server, and fails on request.
 type network struct {
 	// url is the database's JDBC URL by this way.
@@ -149,7 +140,7 @@ type trap struct {
 
 func (d *database) network() *network {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(d.t, err)
+	weirtest.Must(d.t, err)
 	n := &network{url: "jdbc:mysql://" + listener.Addr().String() + "/" + d.name + "?sslMode=DISABLED"}
 	d.t.Cleanup(func() { listener.Close(); n.fail() })
 	go func() {

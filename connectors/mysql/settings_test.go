@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/connectors/mysql"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
 )
@@ -22,16 +23,16 @@ func identity(values map[string]string) (string, error) {
 
 func TestURL(t *testing.T) {
 	address, err := url.Parse("mysql://me:p%40ss@[::1]/my%20db/a%2Fb")
-	must(t, err)
+	weirtest.Must(t, err)
 	values, err := mysql.Connector.FromURL(address)
-	must(t, err)
+	weirtest.Must(t, err)
 	values["sslMode"], values["useUnicode"] = "required", "true"
 	name, err := identity(values)
-	must(t, err)
-	same(t, []string{name, values["username"], values["password"]}, "mysql://[::1]:3306/my db/a/b", "me", "p@ss")
+	weirtest.Must(t, err)
+	weirtest.Same(t, []string{name, values["username"], values["password"]}, "mysql://[::1]:3306/my db/a/b", "me", "p@ss")
 
 	_, err = mysql.Connector.FromURL(&url.URL{Host: "db"})
-	fails(t, err, "HOST/DATABASE/TABLE")
+	weirtest.Fails(t, err, "HOST/DATABASE/TABLE")
 }
 
 func TestJDBCURL(t *testing.T) {
@@ -52,9 +53,9 @@ func TestJDBCURL(t *testing.T) {
 	} {
 		name, err := identity(map[string]string{"url": address, "table-name": "t"})
 		if fault == "" {
-			must(t, err)
-			same(t, []string{name}, "mysql://db:3306/shop/t")
-		} else if fails(t, err, fault); err != nil && strings.Contains(err.Error(), "hush") {
+			weirtest.Must(t, err)
+			weirtest.Same(t, []string{name}, "mysql://db:3306/shop/t")
+		} else if weirtest.Fails(t, err, fault); err != nil && strings.Contains(err.Error(), "hush") {
 			t.Errorf("the password shows in %q", err)
 		}
 	}

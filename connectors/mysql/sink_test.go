@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
@@ -26,9 +27,9 @@ func TestMismatchesAreRefusedAtTheStart(t *testing.T) {
 		} {
 			name := fmt.Sprint("t", i)
 			d.exec("CREATE TABLE " + name + " " + c[0])
-			fails(t, newJob(t, pairs(d.options(name), 1)).open(), c[1])
+			weirtest.Fails(t, newJob(t, pairs(d.options(name), 1)).open(), c[1])
 		}
-		fails(t, newJob(t, pairs(d.options("t0", "password", "wrong"), 1)).open(), "Access denied", "check username and password")
+		weirtest.Fails(t, newJob(t, pairs(d.options("t0", "password", "wrong"), 1)).open(), "Access denied", "check username and password")
 	})
 }
 
@@ -39,20 +40,20 @@ func TestMissingPrivilegeNamesTheWayOut(t *testing.T) {
 		for _, check := range []bool{true, false} {
 			j := newJob(t, pairs(d.options("t", "username", user), 0))
 			j.env.Check = check
-			fails(t, j.open(), "weir_commits", "set sink.delivery-guarantee to at-least-once")
+			weirtest.Fails(t, j.open(), "weir_commits", "set sink.delivery-guarantee to at-least-once")
 		}
 		start(t, pairs(d.options("t", "username", user, "sink.delivery-guarantee", "at-least-once"), 0)).write("1|a").commit()
 
 		j := newJob(t, pairs(d.options("t"), 0))
 		j.env.Check = true
-		must(t, j.open())
+		weirtest.Must(t, j.open())
 		d.expect("SHOW TABLES", "t")
 
 		start(t, j.table)
 		d.exec("GRANT SELECT, INSERT, UPDATE, DELETE ON weir_commits TO " + user)
 		start(t, pairs(d.options("t", "username", user), 0)).write("2|b").commit()
 		d.expect("SELECT * FROM t", "1|a", "2|b")
-		fails(t, newJob(t, pairs(d.options("t", "username", d.user("", "SELECT ON t")), 0)).open(), "INSERT command denied")
+		weirtest.Fails(t, newJob(t, pairs(d.options("t", "username", d.user("", "SELECT ON t")), 0)).open(), "INSERT command denied")
 	})
 }
 
@@ -107,7 +108,7 @@ func TestCaseBlindKeys(t *testing.T) {
 			j := start(t, declare(d.options(name, "sink.parallelism", parallelism), 1, field("k", record.String), field("v", record.Int32)))
 			j.write(epochs[0]...).commit()
 			j.write(epochs[1]...).commit()
-			same(t, slices.Sorted(slices.Values(d.rows("SELECT * FROM "+name))), want...)
+			weirtest.Same(t, slices.Sorted(slices.Values(d.rows("SELECT * FROM "+name))), want...)
 		}
 	})
 }
@@ -132,7 +133,7 @@ func TestRandomChangesEqualAMap(t *testing.T) {
 					}
 				}
 				j.write(rows[:500]...).write(rows[500:]...).commit()
-				same(t, slices.Sorted(slices.Values(d.rows("SELECT * FROM "+name))), slices.Sorted(maps.Values(want))...)
+				weirtest.Same(t, slices.Sorted(slices.Values(d.rows("SELECT * FROM "+name))), slices.Sorted(maps.Values(want))...)
 			}
 		}
 	})
@@ -188,12 +189,12 @@ func TestDeletesUseTheIndex(t *testing.T) {
 		}
 		j.write(rows...).commit()
 		other, err := d.db.BeginTx(t.Context(), nil)
-		must(t, err)
+		weirtest.Must(t, err)
 		_, err = other.ExecContext(t.Context(), "DELETE FROM t WHERE a = 19999 AND b = 'k'")
-		must(t, err)
+		weirtest.Must(t, err)
 		j.write(deletes[0]).commit()
 		j.write(deletes[1:1000]...).commit()
-		must(t, other.Rollback())
+		weirtest.Must(t, other.Rollback())
 		d.expect("SELECT COUNT(*) FROM t", "19000")
 	})
 }
@@ -262,6 +263,6 @@ func TestAtLeastOnceFlushesByRowsAndByTime(t *testing.T) {
 	j.write("2")
 	d.expect("SELECT id FROM t", "1", "2")
 	flushing("100", "10ms").write("3")
-	eventually(t, "the row is there", func() bool { return len(d.rows("SELECT id FROM t")) == 3 })
+	weirtest.Eventually(t, "the row is there", func() bool { return len(d.rows("SELECT id FROM t")) == 3 })
 	d.expect("SHOW TABLES", "t")
 }

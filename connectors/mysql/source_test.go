@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/record"
 )
 
@@ -41,16 +42,16 @@ func TestResumingByEachKindOfKey(t *testing.T) {
 			var positions []connectors.Position
 			for range len(want) + 1 {
 				r, err := openSource(t, pairs(d.options(name, "sslMode", "DISABLED"), 0), positions)
-				must(t, err)
-				must(t, r.next())
-				must(t, r.source.Close())
+				weirtest.Must(t, err)
+				weirtest.Must(t, r.next())
+				weirtest.Must(t, r.source.Close())
 				for _, row := range r.rows {
 					id, _, _ := strings.Cut(row, "|")
 					got = append(got, id)
 				}
 				positions = r.positions
 			}
-			same(t, append(got, c[0]), append(want, c[0])...)
+			weirtest.Same(t, append(got, c[0]), append(want, c[0])...)
 		}
 	})
 }
@@ -64,37 +65,37 @@ func TestReadThatIsCutOff(t *testing.T) {
 		way := d.network()
 		table := pairs(d.options("keyless", "url", way.url), 0)
 		r, err := openSource(t, table, nil)
-		must(t, err)
-		must(t, r.next())
+		weirtest.Must(t, err)
+		weirtest.Must(t, r.next())
 		early, want := r.positions, d.rows("SELECT * FROM keyless")
 		rest := want[len(r.rows):]
 		way.fail()()
-		must(t, r.drain())
-		same(t, r.rows, want...)
+		weirtest.Must(t, r.drain())
+		weirtest.Same(t, r.rows, want...)
 
 		r, err = openSource(t, table, early)
-		must(t, err)
-		must(t, r.drain())
-		same(t, r.rows, rest...)
+		weirtest.Must(t, err)
+		weirtest.Must(t, r.drain())
+		weirtest.Same(t, r.rows, rest...)
 
 		d.exec("UPDATE keyed SET id = -1 ORDER BY id LIMIT 1")
 		changed, err := openSource(t, table, early)
-		must(t, err)
-		fails(t, changed.drain(), "have changed since", "no primary key", "--fresh")
-		same(t, changed.rows)
+		weirtest.Must(t, err)
+		weirtest.Fails(t, changed.drain(), "have changed since", "no primary key", "--fresh")
+		weirtest.Same(t, changed.rows)
 
 		r, err = openSource(t, table, r.positions)
-		must(t, err)
-		must(t, r.drain())
-		same(t, r.rows)
+		weirtest.Must(t, err)
+		weirtest.Must(t, r.drain())
+		weirtest.Same(t, r.rows)
 
 		d.exec("UPDATE keyed SET v = REPEAT(v, 100)")
 		r, err = openSource(t, pairs(d.options("keyed", "url", way.url), 0), nil)
-		must(t, err)
-		must(t, r.next())
+		weirtest.Must(t, err)
+		weirtest.Must(t, r.next())
 		way.fail()()
-		must(t, r.drain())
-		same(t, r.rows, d.rows("SELECT * FROM keyed ORDER BY id")...)
+		weirtest.Must(t, r.drain())
+		weirtest.Same(t, r.rows, d.rows("SELECT * FROM keyed ORDER BY id")...)
 	})
 }
 
@@ -105,18 +106,18 @@ func TestValuesThatDoNotFitTheJob(t *testing.T) {
 		table := declare(d.options("t"), 0, field("day", record.Date), field("n", record.Int8), field("data", record.String))
 		table.Columns[1].Type.Nullable = false
 		r := read(t, table)
-		same(t, r.rows, "NULL|1|a", "NULL|5|e")
+		weirtest.Same(t, r.rows, "NULL|1|a", "NULL|5|e")
 		place := "mysql://" + d.host + "/" + d.name + "/t, row "
-		same(t, r.failed,
+		weirtest.Same(t, r.failed,
 			place+`2 (id = "2") {"day":null,"n":300,"data":"Yg=="} column `+"`n`"+`: "300" does not fit TINYINT`,
 			place+`3 (id = "3") {"day":null,"n":null,"data":"Yw=="} column `+"`n`: it is NULL, which the job's type does not allow",
 			place+`4 (id = "4") {"day":"2020-01-02","n":4,"data":"/w=="} column `+"`data`: the text is not UTF-8")
 
 		_, err := openSource(t, declare(d.options("t"), 0, field("day", record.Float64)), nil)
-		fails(t, err, "is date, which does not match")
+		weirtest.Fails(t, err, "is date, which does not match")
 
 		bounded := d.options("t", "scan.partition.column", "id", "scan.partition.num", "2", "scan.partition.lower-bound", "2", "scan.partition.upper-bound", "3")
-		same(t, read(t, declare(bounded, 0, field("ID", record.Int32))).rows, "2", "3")
-		same(t, read(t, declare(bounded, 0)).rows, "", "")
+		weirtest.Same(t, read(t, declare(bounded, 0, field("ID", record.Int32))).rows, "2", "3")
+		weirtest.Same(t, read(t, declare(bounded, 0)).rows, "", "")
 	})
 }

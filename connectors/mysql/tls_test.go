@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/services/servicetest"
 )
 
@@ -32,7 +33,7 @@ func TestTLS(t *testing.T) {
 		values["url"] += "?" + c.query
 		j := newJob(t, pairs(values, 0))
 		if err := j.open(); c.fault != "" {
-			fails(t, err, c.fault)
+			weirtest.Fails(t, err, c.fault)
 		} else if err != nil {
 			t.Errorf("%s: %v", c.query, err)
 		} else {
@@ -40,5 +41,5 @@ func TestTLS(t *testing.T) {
 		}
 	}
 	d.expect(tally, "6|1")
-	fails(t, newJob(t, pairs(newDatabase(t, "mariadb").options("t", "sslMode", "REQUIRED"), 0)).open(), "does not offer TLS")
+	weirtest.Fails(t, newJob(t, pairs(newDatabase(t, "mariadb").options("t", "sslMode", "REQUIRED"), 0)).open(), "does not offer TLS")
 }

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/formats"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
 
 func zone(t *testing.T, name string) *time.Location {
 	location, err := time.LoadLocation(name)
-	must(t, err)
+	weirtest.Must(t, err)
 	return location
 }
 
@@ -23,7 +24,7 @@ func zone(t *testing.T, name string) *time.Location {
 func createAsAdvised(d *database, table *plan.Table) {
 	d.t.Helper()
 	err := newJob(d.t, table).open()
-	fails(d.t, err, "has no table")
+	weirtest.Fails(d.t, err, "has no table")
 	_, statement, _ := strings.Cut(err.Error(), "create it:\n")
 	d.exec(statement)
 }
@@ -46,10 +47,10 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 {"id":4,"f":0.12345679,"d":0.30000000000000004,"wall":"1969-12-31 23:59:59.000001","instant":"2021-11-07 06:30:00Z"}
 `)
 	format, err := formats.New("json", formats.Spec{Columns: columns})
-	must(t, err)
+	weirtest.Must(t, err)
 	decoder := format.NewDecoder()
 	want, err := decoder.Decode(lines, decoder.Split(nil, lines), func(_ int, cause error) error { return cause })
-	must(t, err)
+	weirtest.Must(t, err)
 	onBoth(t, func(t *testing.T, d *database) {
 		table := declare(d.options("t"), 1, columns...)
 		table.Zone = zone(t, "America/New_York")
@@ -60,7 +61,7 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 		d.expect("SELECT wall, UNIX_TIMESTAMP(instant) FROM t WHERE id = 3", "2021-03-14 02:30:00.000000|1636263000.000000")
 		table.Zone = zone(t, "Asia/Kathmandu")
 		got := read(t, table)
-		if same(t, got.failed); got.batch.Len != want.Len {
+		if weirtest.Same(t, got.failed); got.batch.Len != want.Len {
 			t.Fatalf("read %d rows", got.batch.Len)
 		}
 		for row := range want.Len {
@@ -82,9 +83,9 @@ func TestWallClocksAndInstantsMeetInTheJobsZone(t *testing.T) {
 			}
 			start(t, table).write("2020-01-01 12:00:00.9|2020-01-01 12:00:00.9Z").commit()
 			d.expect("SELECT * FROM t", "2020-01-01 04:00:00|2020-01-01 20:00:00")
-			same(t, read(t, table).rows, "2020-01-01 12:00:00.000000|2020-01-01 12:00:00.000000")
+			weirtest.Same(t, read(t, table).rows, "2020-01-01 12:00:00.000000|2020-01-01 12:00:00.000000")
 			table.Columns = []plan.Column{field("wall", record.String)}
-			same(t, read(t, table).rows, "2020-01-01 12:00:00")
+			weirtest.Same(t, read(t, table).rows, "2020-01-01 12:00:00")
 		}
 	})
 }
@@ -130,7 +131,7 @@ func TestTheServersOwnTypes(t *testing.T) {
 			j := start(t, table)
 			j.write(c.written).commit()
 			j.write(c.written).commit()
-			same(t, read(t, table).rows, c.read)
+			weirtest.Same(t, read(t, table).rows, c.read)
 			j.write("- " + c.written).commit()
 			d.expect("SELECT k FROM " + name)
 			j.expectFailed()
@@ -150,17 +151,17 @@ func TestHostileLookingValuesAndNamesStayData(t *testing.T) {
 		createAsAdvised(d, table)
 		j := newJob(t, table)
 		j.env.Job, j.env.Step = values[0], values[1]
-		must(t, j.open())
+		weirtest.Must(t, j.open())
 		var rows []string
 		for i, v := range values {
 			rows = append(rows, fmt.Sprint(i, "|", v, "|", v))
 		}
 		j.write(rows...).commit()
-		same(t, read(t, table).rows, rows...)
+		weirtest.Same(t, read(t, table).rows, rows...)
 		for len(rows) > 0 {
 			j.write("- " + rows[0]).commit()
 			rows = rows[1:]
-			same(t, read(t, table).rows, rows...)
+			weirtest.Same(t, read(t, table).rows, rows...)
 		}
 		j.expectFailed()
 		d.expect("SELECT COUNT(*) FROM canary", "0")

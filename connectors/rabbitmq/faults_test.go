@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/weirstream/weir/internal/weirtest"
 )
 
 // notText fails in the text format.
@@ -46,7 +48,7 @@ func TestRefusedMessagesAreFailedRecords(t *testing.T) {
 		t.Errorf("got %.40q", got)
 	}
 	letters, err := os.ReadFile(filepath.Join(p.dir, "dead.jsonl"))
-	check(t, err)
+	weirtest.Must(t, err)
 	for _, cause := range []string{"NO_ROUTE", "limit of 255 bytes", "larger than configured max size"} {
 		if n := strings.Count(string(letters), cause); n != 1 {
 			t.Errorf("%d letters say %q", n, cause)
@@ -178,7 +180,7 @@ func TestACancelledConsumerAndADeletedExchangeAreRecoveredFrom(t *testing.T) {
 	p.await(from, 0, 1)
 	p.do(func(c *amqp.Channel) error {
 		_, err := c.QueueDelete(from, false, false, false)
-		check(t, err)
+		weirtest.Must(t, err)
 		return c.ExchangeDelete(exchange, false, false)
 	})
 	job.AwaitText("the broker cancelled the consumer")

@@ -18,7 +18,7 @@ import (
 // linesIn returns the lines of the files whose paths match.
 func (p *peer) linesIn(pattern string) (all []string) {
 	paths, err := filepath.Glob(filepath.Join(p.dir, pattern))
-	check(p.t, err)
+	weirtest.Must(p.t, err)
 	for _, path := range paths {
 		data, _ := os.ReadFile(path) // A running job may have renamed it.
 		all = append(all, strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })...)
@@ -61,7 +61,7 @@ bindings.quorum.queue=QUORUM
 queues.STREAM.type=stream
 `))
 	weirtest.Run(t, p.dir, "rabbitmq", "declare", p.url, "--config", "topology.properties")
-	check(t, os.Mkdir(filepath.Join(p.dir, "in"), 0o700))
+	weirtest.Must(t, os.Mkdir(filepath.Join(p.dir, "in"), 0o700))
 	commands := map[string][]string{
 		"writer":  {"--from", "in/?source.monitor-interval=20ms", "--to", p.at("exchange=%s", exchange)},
 		"classic": {"--from", p.at("queue=%s&source.unique-id=message-id&prefetch=100", classic), "--to", "classic/"},
@@ -80,7 +80,7 @@ queues.STREAM.type=stream
 	var all []string
 	add := func(more []string) {
 		p.write("next.txt", lines(more))
-		check(t, os.Rename(filepath.Join(p.dir, "next.txt"), filepath.Join(p.dir, "in", "from-"+strings.Repeat("z", len(all)/perRound)+".txt")))
+		weirtest.Must(t, os.Rename(filepath.Join(p.dir, "next.txt"), filepath.Join(p.dir, "in", "from-"+strings.Repeat("z", len(all)/perRound)+".txt")))
 		p.publish(stream, more...)
 		all = append(all, more...)
 	}

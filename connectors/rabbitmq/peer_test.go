@@ -28,13 +28,6 @@ type peer struct {
 	connection *amqp.Connection
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newPeer(t *testing.T) *peer {
 	p := &peer{t: t, url: servicetest.Env(t, "WEIR_AMQP"), dir: t.TempDir()}
 	t.Cleanup(func() {
@@ -63,7 +56,7 @@ func (p *peer) try(work func(*amqp.Channel) error) (err error) {
 
 func (p *peer) do(work func(*amqp.Channel) error) {
 	p.t.Helper()
-	check(p.t, p.try(work))
+	weirtest.Must(p.t, p.try(work))
 }
 
 // name returns a new name. A queue or exchange of that name is deleted when the test ends.
@@ -96,7 +89,7 @@ func (p *peer) queueWith(arguments amqp.Table) string {
 func (p *peer) publishTo(exchange, key string, messages ...amqp.Publishing) {
 	p.t.Helper()
 	p.do(func(c *amqp.Channel) (err error) {
-		check(p.t, c.Confirm(false))
+		weirtest.Must(p.t, c.Confirm(false))
 		confirms := make([]*amqp.DeferredConfirmation, len(messages))
 		for i, m := range messages {
 			m.DeliveryMode = amqp.Persistent
@@ -148,7 +141,7 @@ func (p *peer) await(queue string, messages, consumers int) {
 func (p *peer) drain(queue string) (taken []amqp.Delivery) {
 	p.t.Helper()
 	state, err := p.inspect(queue)
-	check(p.t, err)
+	weirtest.Must(p.t, err)
 	p.do(func(c *amqp.Channel) error {
 		deliveries, err := c.Consume(queue, "", true, false, false, false, nil)
 		for err == nil && len(taken) < state.Messages {
@@ -217,9 +210,9 @@ type relay struct {
 
 func (p *peer) relay() *relay {
 	address, err := url.Parse(p.url)
-	check(p.t, err)
+	weirtest.Must(p.t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(p.t, err)
+	weirtest.Must(p.t, err)
 	broker := address.Host
 	address.Host = listener.Addr().String()
 	r := &relay{url: address.String()}

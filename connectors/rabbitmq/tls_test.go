@@ -17,10 +17,10 @@ import (
 // secure links the test certificates into the peer's folder, and returns the broker's TLS address.
 func (p *peer) secure() *url.URL {
 	for _, name := range []string{"ca.pem", "client.pem", "client.key", "client.p12", "client.jks", "server.p12", "trust.jks"} {
-		check(p.t, os.Symlink(filepath.Join(servicetest.Env(p.t, "WEIR_TLS"), name), filepath.Join(p.dir, name)))
+		weirtest.Must(p.t, os.Symlink(filepath.Join(servicetest.Env(p.t, "WEIR_TLS"), name), filepath.Join(p.dir, name)))
 	}
 	address, err := url.Parse(servicetest.Env(p.t, "WEIR_AMQPS"))
-	check(p.t, err)
+	weirtest.Must(p.t, err)
 	return address
 }
 
@@ -28,13 +28,13 @@ func TestTLSExample(t *testing.T) {
 	p := newPeer(t)
 	address, example := p.secure(), filepath.Join(weirtest.Root(t), "examples", "rabbitmq-tls")
 	config, err := os.ReadFile(filepath.Join(example, "prop.properties"))
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(p.dir, "prop.properties"), []byte(strings.Replace(string(config), "5671", address.Port(), 1)), 0o600))
+	weirtest.Must(t, err)
+	weirtest.Must(t, os.WriteFile(filepath.Join(p.dir, "prop.properties"), []byte(strings.Replace(string(config), "5671", address.Port(), 1)), 0o600))
 	password, _ := address.User.Password()
 	t.Setenv("RABBITMQ_PASSWORD", password)
 	t.Setenv("STORE_PASSWORD", servicetest.Env(t, "WEIR_TLS_PASSWORD"))
 	greetings, err := os.ReadFile(filepath.Join(example, "greetings.txt"))
-	check(t, err)
+	weirtest.Must(t, err)
 
 	weirtest.Run(t, p.dir, "run", "--config", "prop.properties", "--from", filepath.Join(example, "greetings.txt"), "--to", "rabbitmq")
 	job := p.start("run", "--config", "prop.properties", "--from", "rabbitmq")
@@ -73,7 +73,7 @@ func TestConnecting(t *testing.T) {
 			p := newPeer(t)
 			secure, queue := p.secure(), p.name()
 			plain, err := url.Parse(p.url)
-			check(t, err)
+			weirtest.Must(t, err)
 			target := strings.NewReplacer("USER", plain.User.String(), "SECURE", secure.Host, "PLAIN", plain.Host,
 				"STORE", servicetest.Env(t, "WEIR_TLS_PASSWORD")).Replace(c.url)
 			job := p.feed("hello\n", "run", "--to", target+"&queue="+queue)

@@ -24,7 +24,7 @@ func (p *peer) expect(queue string, want ...string) {
 
 func (p *peer) write(name, text string) {
 	p.t.Helper()
-	check(p.t, os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o600))
+	weirtest.Must(p.t, os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o600))
 }
 
 func TestTopologyFromAFile(t *testing.T) {
@@ -76,10 +76,10 @@ bindings.f.arguments.level=3::int
 	p.expect(named("MATCH"), "tagged")
 	// The broker refuses a declaration that differs from what it has.
 	p.do(func(c *amqp.Channel) error {
-		check(t, c.ExchangeDeclare(named("TOPIC"), "topic", true, false, true, false, nil))
-		check(t, c.ExchangeDeclare(named("DIRECT"), "direct", false, true, false, false, nil))
+		weirtest.Must(t, c.ExchangeDeclare(named("TOPIC"), "topic", true, false, true, false, nil))
+		weirtest.Must(t, c.ExchangeDeclare(named("DIRECT"), "direct", false, true, false, false, nil))
 		_, err := c.QueueDeclare(named("EXACT"), true, false, false, false, amqp.Table{"x-max-length": 10})
-		check(t, err)
+		weirtest.Must(t, err)
 		_, err = c.QueueDeclare(named("EUROPE"), true, false, false, false, amqp.Table{"x-queue-type": "quorum"})
 		return err
 	})
