@@ -17,7 +17,6 @@ import (
 
 // Stdin returns the connector that reads a format from r.
 func Stdin(r io.Reader) connectors.Connector {
-	open := func(context.Context) (io.ReadCloser, error) { return io.NopCloser(r), nil }
 	return connectors.Connector{
 		Name: "stdin", Formatted: true,
 		NewSource: func(t *plan.Table, opts options.Set) (connectors.Source, error) {
@@ -25,7 +24,7 @@ func Stdin(r io.Reader) connectors.Connector {
 			if err != nil {
 				return nil, err
 			}
-			return cutter.Pipe("stdin", codec, nil, open), nil
+			return cutter.Pipe("stdin", codec, nil, func(context.Context) (io.ReadCloser, error) { return io.NopCloser(r), nil }), nil
 		},
 	}
 }

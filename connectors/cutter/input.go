@@ -21,8 +21,10 @@ type direct struct{ io.ReadCloser }
 
 // Fill is not io.ReadFull, which gives the end of a file the same error as a truncated archive has.
 func (d direct) Fill(_ context.Context, p []byte, _ bool) (filled int, err error) {
-	for n := 0; filled < len(p) && err == nil; filled += n {
+	for filled < len(p) && err == nil {
+		var n int
 		n, err = d.Read(p[filled:])
+		filled += n
 	}
 	return filled, err
 }
