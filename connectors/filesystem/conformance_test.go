@@ -105,6 +105,9 @@ func TestConformance(t *testing.T) {
 		"file":   func(t *testing.T) { conformSink(t, localPlace, "out.jsonl", nil) },
 		"append": func(t *testing.T) { conformSink(t, localPlace, "out.jsonl", map[string]string{"sink.mode": "append"}) },
 	} {
-		t.Run(name, test)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
 	}
 }

@@ -104,7 +104,10 @@ func TestRemoteConformance(t *testing.T) {
 			},
 			"file": func(t *testing.T) { conformSink(t, newPlace, "out.jsonl", nil) },
 		} {
-			t.Run(server+"/"+name, test)
+			t.Run(server+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				test(t)
+			})
 		}
 	}
 }
