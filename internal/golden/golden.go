@@ -146,7 +146,9 @@ func (s *Suite) arguments(dir string) ([]string, error) {
 func expectError(dir string, failed bool, stderr string) (string, error) {
 	text, err := readOptional(filepath.Join(dir, errorFile))
 	want := strings.TrimSpace(string(text))
-	if !failed {
+	if want == "" && failed {
+		return fmt.Sprintf("%s is empty, so any failure would pass; put in it some of what the job said: %s", errorFile, stderr), err
+	} else if !failed {
 		return fmt.Sprintf("the job succeeded, and should have failed with: %s\n", want), err
 	} else if !strings.Contains(stderr, want) {
 		return fmt.Sprintf("the job should have failed with: %s\nbut it said: %s", want, stderr), err
@@ -165,16 +167,20 @@ func (s *Suite) compare(path string, got []byte, required bool) (string, error) 
 		return fmt.Sprintf("%s is missing; --update writes it\n", path), nil
 	}
 	want, err := readOptional(path)
-	return string(diff.Diff(path, want, "the job's output", bytes.ReplaceAll(got, []byte("\r\n"), []byte("\n")))), err
+	return string(diff.Diff(path, want, "the job's output", plain(got))), err
 }
 
-// readOptional reads a text file, with the line ends that git or an editor may have changed made plain.
 func readOptional(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), err
+	return plain(data), err
+}
+
+// plain undoes what git or an editor may do to a text file.
+func plain(text []byte) []byte {
+	return bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
 }
 
 func exists(path string) bool {
