@@ -166,6 +166,7 @@ func TestADamagedPartIsNamed(t *testing.T) {
 func TestASwapIsRefusedIfALookupTableCannotBeReadAgain(t *testing.T) {
 	j := newWatchedJob(t, "--lookup", "pages=-", "--to", "print", "--to", "bots=blackhole")
 	j.install("udfs/clicks")
+	expectFailure(t, j.start("--lookup", "pages=more.csv"), 2, "given twice")
 	p := j.start()
 	_, err := p.Stdin.WriteString(`{"id":1,"section":"news"}` + "\n")
 	must(t, err)

@@ -68,6 +68,9 @@ func (l *loader) lookups(module *wasm.Module) (map[string]*plan.LookupTable, err
 			return nil, fmt.Errorf("--lookup takes NAME=SOURCE, and the module has no lookup table %q%s", name,
 				options.Suggest(name, names, "; did you mean %q?"))
 		}
+		if lookups[name] != nil {
+			return nil, fmt.Errorf("--lookup %s is given twice; to load several files, name their folder", name)
+		}
 		root, _, err := l.read("lookup "+name, target, wanted{columns: wants[name]})
 		if err != nil {
 			return nil, fmt.Errorf("--lookup %s: %w", name, err)
