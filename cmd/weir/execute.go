@@ -8,8 +8,11 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -52,6 +55,9 @@ func (v *invocation) serveAndRun(ctx context.Context, terminal *terminal) error 
 
 // loadAndRun calls watch once the job is open.
 func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal, watch func(func() []host.Status)) error {
+	if err := v.checkOwnFiles(); err != nil {
+		return err
+	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	loaded, err := v.spec.Load(ctx)
@@ -144,6 +150,25 @@ func stopOnSignal(ctx context.Context, opened <-chan runner, abandon func(error)
 			}
 		}
 	}()
+}
+
+// checkOwnFiles keeps --summary and --cpu-profile, which are easily taken for switches, from replacing what the job reads.
+func (v *invocation) checkOwnFiles() error {
+	for _, path := range []string{v.summaryFile, v.cpuProfile} {
+		written, err := os.Stat(path)
+		if err != nil || !written.Mode().IsRegular() {
+			continue
+		}
+		from, _, _ := strings.Cut(v.spec.From, "?")
+		isWritten := func(input string) bool {
+			read, err := os.Stat(input)
+			return err == nil && os.SameFile(read, written)
+		}
+		if filepath.Ext(path) == ".wasm" || slices.ContainsFunc([]string{from, v.spec.Script, v.spec.Tables, v.spec.ConfigFile}, isWritten) {
+			return fmt.Errorf("--summary and --cpu-profile take a file to write, and %s would be replaced; name another", path)
+		}
+	}
+	return nil
 }
 
 func (v *invocation) profile(work func() error) error {
