@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -77,9 +78,17 @@ func (p *Progress) show(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.erase(); line != "" && !p.midLine {
-		fmt.Fprint(p.terminal, line[:min(len(line), max(p.width()-1, 0))])
+		fmt.Fprint(p.terminal, fit(line, p.width()-1))
 		p.shown = true
 	}
+}
+
+// fit leaves out whole figures, since part of one would mislead.
+func fit(line string, width int) string {
+	for len(line) > max(width, 0) {
+		line = line[:max(strings.LastIndex(line, ", "), 0)]
+	}
+	return line
 }
 
 func progressLine(s host.Status, before Totals) string {
