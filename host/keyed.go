@@ -62,11 +62,12 @@ type visit struct {
 	times   []int64
 }
 
-func (k *keyedStep) newVisit() *visit {
+func (k *keyedStep) newVisit(w *plan.Worker) *visit {
 	v := &visit{router: operators.NewRouter(k.step.Op, k.in, len(k.shards)), merger: newMerger(k.step.Schema)}
 	for _, s := range k.shards {
 		v.cursors = append(v.cursors, newCursor(s))
 	}
+	w.Own(v)
 	return v
 }
 
@@ -78,7 +79,7 @@ func (v *visit) Close() error {
 }
 
 func (k *keyedStep) push(p *pass, f flow) error {
-	v := plan.Local(&p.worker, k, k.newVisit)
+	v := plan.Local(&p.worker, k, func() *visit { return k.newVisit(&p.worker) })
 	failures := p.failures(k.node, f.batch)
 	in := v.input(p, f)
 	in.Fail = failures.add

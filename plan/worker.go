@@ -17,7 +17,6 @@ type Worker struct {
 }
 
 // Local returns the worker's own value for key, which create makes on first use.
-// A value that is an io.Closer is closed with the worker.
 func Local[T any](w *Worker, key any, create func() T) T {
 	if v, ok := w.locals[key]; ok {
 		return v.(T)
@@ -27,11 +26,11 @@ func Local[T any](w *Worker, key any, create func() T) T {
 		w.locals = map[any]any{}
 	}
 	w.locals[key] = v
-	if c, ok := any(v).(io.Closer); ok {
-		w.closers = append(w.closers, c)
-	}
 	return v
 }
+
+// Own has the worker close c when it is closed itself.
+func (w *Worker) Own(c io.Closer) { w.closers = append(w.closers, c) }
 
 // Close releases the worker's values.
 func (w *Worker) Close() error {

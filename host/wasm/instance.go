@@ -186,7 +186,11 @@ type guest struct {
 }
 
 func (m *Module) guestOf(w *plan.Worker) *guest {
-	return plan.Local(w, m, func() *guest { return &guest{module: m} })
+	return plan.Local(w, m, func() *guest {
+		g := &guest{module: m}
+		w.Own(g)
+		return g
+	})
 }
 
 func (g *guest) Close() error {
