@@ -49,9 +49,9 @@ func (f *fields) load(columns []*record.Vector, p *pool, ids []uint32) {
 		} else {
 			v.Ints = extended(v.Ints, len(ids))
 		}
-		to, words, stride := wordsOf(v)[v.Len()-len(ids):], p.words, p.stride
+		to, words, stride, at := wordsOf(v)[v.Len()-len(ids):], p.words, p.stride, f.at[c]
 		for i, id := range ids {
-			to[i] = words[int(id)*stride+f.at[c]]
+			to[i] = words[int(id)*stride+at]
 		}
 	}
 }

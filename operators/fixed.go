@@ -2,6 +2,7 @@ package operators
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/weirstream/weir/plan"
@@ -57,11 +58,20 @@ type fixed struct {
 	// sliding is nil unless there are panes.
 	sliding *sliding
 
-	// waiting has the tables that have rows queued, queued counts those, and updates has the rows for kept windows.
+	// stretches has the queued rows, queued counts them once for each table, and updates has the rows for kept windows.
+	stretches []stretch
+	queued    int
+	// waiting has the tables that the queued rows go to, while they are applied.
 	waiting []waiting
-	queued  int
+	shared  []int32
 	groups  []group
 	updates []refiring
+}
+
+// stretch is a run of the part, and the times of the first and last tables that it goes to.
+type stretch struct {
+	from, to    int
+	first, last int64
 }
 
 type waiting struct {
@@ -76,8 +86,12 @@ type refiring struct {
 	picked int32
 }
 
-// queueLimit bounds the work of one call of a module, however many windows a row is in.
-const queueLimit = 1 << 16
+const (
+	// queueLimit bounds the memory for queued rows, however many windows a row is in.
+	queueLimit = 1 << 18
+	// applyRun is how many rows are enough to apply together. Their entries then stay in the cache from pass to pass.
+	applyRun = 1024
+)
 
 func newFixed(a *aggregator) *fixed {
 	all := &tables{shape: a.layout.shape, heap: a.heap}
@@ -140,7 +154,41 @@ func (f *fixed) enqueue(p pane, first int64, from, to int) {
 	if f.sliding != nil {
 		first, last = p.start, p.start
 	}
-	for at := first; at <= last && from < to; at += f.slide {
+	if from < to && first <= last {
+		f.stretches = append(f.stretches, stretch{from, to, first, last})
+		if f.queued += to - from; first < last {
+			f.queued += (to - from) * int((last-first)/f.slide)
+		}
+	}
+}
+
+// deal gives the queued rows to their tables. Rows out of order make many short stretches, but these have most of their
+// hopping windows in common, and those take all rows at once.
+func (f *fixed) deal(t *turn) {
+	first, last := int64(math.MinInt64), int64(math.MaxInt64)
+	for _, s := range f.stretches {
+		first, last = max(first, s.first), min(last, s.last)
+	}
+	all := f.sequence(len(t.Part.Rows))
+	f.shared = f.shared[:0]
+	for _, s := range f.stretches {
+		picked := all[s.from:s.to]
+		if first > last {
+			f.give(picked, s.first, s.last)
+			continue
+		}
+		f.give(picked, s.first, first-f.slide)
+		f.give(picked, last+f.slide, s.last)
+		f.shared = append(f.shared, picked...)
+	}
+	if len(f.shared) > 0 {
+		f.give(f.shared, first, last)
+	}
+	f.stretches, f.queued = f.stretches[:0], 0
+}
+
+func (f *fixed) give(picked []int32, first, last int64) {
+	for at := first; at <= last; at += f.slide {
 		w := f.open.obtain(at)
 		if w.place == 0 {
 			f.waiting = extended(f.waiting, 1)
@@ -149,11 +197,7 @@ func (f *fixed) enqueue(p pane, first int64, from, to int) {
 			q.window, q.picked = w, q.picked[:0]
 		}
 		q := &f.waiting[w.place-1]
-		q.picked = extended(q.picked, to-from)
-		for i, added := 0, q.picked[len(q.picked)-(to-from):]; i < len(added); i++ {
-			added[i] = int32(from + i)
-		}
-		f.queued += to - from
+		q.picked = append(q.picked, picked...)
 	}
 }
 
@@ -185,27 +229,19 @@ func (f *fixed) straggler(t *turn, p pane, k int) error {
 
 // apply works off the queued rows.
 func (f *fixed) apply(t *turn) error {
-	f.groups = f.groups[:0]
-	for i := range f.waiting {
-		q := &f.waiting[i]
-		q.ids = resized(q.ids, len(q.picked))
-		before := q.live
-		f.obtainPicked(t, q.table, q.picked, q.ids)
-		f.tables.entries += q.live - before
-		rows := t.Part.Rows[q.picked[0] : q.picked[len(q.picked)-1]+1]
-		if len(rows) != len(q.picked) {
-			q.rows = resized(q.rows, len(q.picked))
-			for j, k := range q.picked {
-				q.rows[j] = t.Part.Rows[k]
-			}
-			rows = q.rows
+	f.deal(t)
+	for next := 0; next < len(f.waiting); {
+		f.groups = f.groups[:0]
+		for rows := 0; rows < applyRun && next < len(f.waiting); next++ {
+			rows += len(f.waiting[next].picked)
+			f.groups = append(f.groups, f.findEntries(t, &f.waiting[next]))
 		}
-		f.groups = append(f.groups, group{pool: &q.pool, ids: q.ids, rows: rows})
-		q.place, q.window = 0, nil
+		if _, err := f.add(t, f.groups, false); err != nil {
+			return err
+		}
 	}
-	f.waiting, f.queued = f.waiting[:0], 0
-	if _, err := f.add(t, f.groups, false); err != nil || len(f.updates) == 0 {
-		return err
+	if f.waiting = f.waiting[:0]; len(f.updates) == 0 {
+		return nil
 	}
 	f.groups, f.ids = f.groups[:0], resized(f.ids, len(f.updates))
 	for i, u := range f.updates {
@@ -217,6 +253,24 @@ func (f *fixed) apply(t *turn) error {
 	}
 	f.updates = f.updates[:0]
 	return f.update(t, f.groups)
+}
+
+// findEntries ends a table's wait, and returns its rows with their entries.
+func (f *fixed) findEntries(t *turn, q *waiting) group {
+	w, before := q.window, q.live
+	q.ids = resized(q.ids, len(q.picked))
+	f.obtainPicked(t, w.table, q.picked, q.ids)
+	f.tables.entries += w.live - before
+	rows := t.Part.Rows[q.picked[0] : q.picked[len(q.picked)-1]+1]
+	if len(rows) != len(q.picked) {
+		q.rows = resized(q.rows, len(q.picked))
+		for j, k := range q.picked {
+			q.rows[j] = t.Part.Rows[k]
+		}
+		rows = q.rows
+	}
+	w.place, q.window = 0, nil
+	return group{pool: &w.pool, ids: q.ids, rows: rows}
 }
 
 func (f *fixed) obtainOne(t *turn, in *table, k int) uint32 {
