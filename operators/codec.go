@@ -115,6 +115,9 @@ func readInt(b []byte) (n int64, rest []byte) {
 	if size < 0 {
 		n, size = -1, negative-int(b[0])
 	}
+	if len(b) > wordSize {
+		return n<<(8*uint(size)) | int64(binary.BigEndian.Uint64(b[1:])>>(64-8*uint(size))), b[1+size:]
+	}
 	for _, digit := range b[1 : 1+size] {
 		n = n<<8 | int64(digit)
 	}

@@ -106,6 +106,9 @@ func (h *heap) release(r ref) {
 // resize returns a block of the given size that starts as r did. It copies only when the class changes.
 func (h *heap) resize(r ref, size int) ref {
 	old := h.bytes(r)
+	if len(old) == size && size > 0 {
+		return r
+	}
 	was, _ := sizeClass(len(old))
 	if class, _ := sizeClass(size); class == was && r != 0 {
 		h.from(r)[0] = uint64(size)
@@ -161,8 +164,37 @@ func (h *heap) equal(v value, it item) bool {
 
 // replace sets the value at the start of words.
 func (h *heap) replace(words []uint64, it item) {
+	if old := valueAt(words); it.long != nil && old.tag() == tagStored {
+		if room := h.bytes(old.place()); len(room) == len(it.long) {
+			copy(room, it.long)
+			words[0] = it.lo
+			return
+		}
+	}
 	h.drop(valueAt(words))
 	h.keep(it).put(words)
+}
+
+// warm brings into the cache the first of what some entries own, so that the misses overlap.
+func (h *heap) warm(p *pool, ids []uint32) {
+	if h.blocks < cachedWords/8 {
+		return
+	}
+	sum := h.touched
+	for _, id := range ids {
+		e := p.entry(id)
+		for i := range p.values {
+			if v := valueAt(e[p.values[i].at:]); v.tag() == tagStored {
+				sum += h.from(v.place())[0]
+			}
+		}
+		for i := range p.lists {
+			if r := e[p.lists[i].at]; r != 0 {
+				sum += h.from(r)[0]
+			}
+		}
+	}
+	h.touched = sum
 }
 
 // trim gives the pages back if nothing is in them.

@@ -55,7 +55,10 @@ func newProcess(s *state) *process {
 }
 
 func (p *process) timersOf(e []uint64, kind int) []int64 {
-	return reinterpret[int64](p.heap.bytes(e[processTimers+kind]))
+	if e[processTimers+kind] == 0 {
+		return nil
+	}
+	return reinterpret[int64](p.heap.words(e[processTimers+kind]))
 }
 
 func (p *process) process(t *turn) (err error) {
@@ -155,14 +158,16 @@ func (p *process) call(t *turn) ([]bool, error) {
 		return nil, nil
 	}
 	w.In, w.Now, w.Timers = t.Batch, t.Timeline.Now, w.Timers[:0]
+	p.heap.warm(entries, ids)
 	w.Keys.Reset()
 	w.States.Reset()
 	decodeKeys(w.Keys.Columns, entries, ids)
 	p.layout.fields.load(w.States.Columns, entries, ids)
 	w.Keys.Len, w.States.Len = len(ids), len(ids)
 	for slot := 0; slot < len(ids) && p.timers > 0; slot++ {
+		e := entries.entry(ids[slot])
 		for kind := range 2 {
-			for _, at := range p.timersOf(entries.entry(ids[slot]), kind) {
+			for _, at := range p.timersOf(e, kind) {
 				w.Timers = append(w.Timers, plan.Timer{Slot: int32(slot), Processing: kind == 1, At: at})
 			}
 		}
