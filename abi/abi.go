@@ -25,7 +25,6 @@ const (
 	ImportParam       = "param"
 	ImportMemoryLimit = "memory_limit"
 	ImportNext        = "next"
-	ImportTimer       = "timer"
 	ImportListAppend  = "list_append"
 	ImportListRead    = "list_read"
 	ImportListClear   = "list_clear"
@@ -37,6 +36,14 @@ type Event struct {
 	// Row is an index into the rows, or EventTimer or ClockTimer.
 	Row                  int32
 	Time, Watermark, Now int64
+}
+
+// TimerChange sets or deletes a timer of the current key. ImportNext takes those that a call has made.
+type TimerChange struct {
+	At int64
+	// Clock says that the timer is in processing time.
+	Clock, Set bool
+	_          [6]byte
 }
 
 // The values of Event.Row for a timer, in event time and in processing time.

@@ -112,36 +112,40 @@ func (o *Out[T]) Emit(row T) {
 }
 
 func (o *Out[T]) reset() {
-	clear(o.kept)
-	o.rows, o.wire, o.kept = o.rows[:0], o.wire[:0], o.kept[:0]
+	o.kept.reset()
+	o.rows, o.wire = o.rows[:0], o.wire[:0]
 }
 
 // replace makes rows the output.
 func (o *Out[T]) replace(rows []T) unsafe.Pointer {
 	o.reset()
-	if o.codec.plain {
-		o.rows = rows
+	if o.rows = rows; o.codec.plain {
 		return o.address()
 	}
-	for _, row := range rows {
-		o.Emit(row)
+	encode, size := o.codec.encode, o.codec.size
+	o.wire = slices.Grow(o.wire, len(rows)*size+1)[:len(rows)*size]
+	from, to := arrayOf(rows), o.address()
+	for i := range len(rows) {
+		encode(unsafe.Add(to, i*size), unsafe.Pointer(at[T](from, i)), &o.kept)
 	}
-	return o.address()
+	return to
 }
 
 // own is load for values that will be changed: the collector does not see pointers that are stored in the host's
 // arrays. Where a value does not exist it is Go's zero, which for a time.Time is not the host's.
 func (o *Out[T]) own(p unsafe.Pointer, exists []bool) []T {
-	values := load[T](o.codec, p, len(exists))
 	if o.codec.plain {
-		return append(o.rows[:0], values...)
+		return append(o.rows[:0], load[T](o.codec, p, len(exists))...)
 	}
-	for i := range values {
-		if !exists[i] {
-			values[i] = *new(T)
+	clear(o.rows)
+	o.rows = slices.Grow(o.rows[:0], len(exists))[:len(exists)]
+	decode, size, to := o.codec.decode, o.codec.size, arrayOf(o.rows)
+	for i := range exists {
+		if exists[i] {
+			decode(unsafe.Pointer(at[T](to, i)), unsafe.Add(p, i*size))
 		}
 	}
-	return values
+	return o.rows
 }
 
 func (o *Out[T]) address() unsafe.Pointer {

@@ -11,7 +11,16 @@ import (
 )
 
 // keeper holds on to what encoded values point at, since the collector does not look inside them.
-type keeper []unsafe.Pointer
+type keeper struct {
+	pointers []unsafe.Pointer
+	// arrays holds the elements of lists and maps, and is reused.
+	arrays []uint64
+}
+
+func (k *keeper) reset() {
+	clear(k.pointers)
+	k.pointers, k.arrays = k.pointers[:0], k.arrays[:0]
+}
 
 // span is a string, bytes, list or map as the host sees it.
 type span struct {
@@ -22,14 +31,20 @@ type span struct {
 const spanSize = int(unsafe.Sizeof(span{}))
 
 func (k *keeper) point(wire, at unsafe.Pointer, length int) {
-	*k = append(*k, at)
+	k.pointers = append(k.pointers, at)
 	*(*span)(wire) = span{uintptr(at), length}
 }
 
 // array points the span at wire to room for n values, and returns that room.
 func (k *keeper) array(wire unsafe.Pointer, n, size int) unsafe.Pointer {
-	at := unsafe.Pointer(unsafe.SliceData(make([]uint64, n*size/8+1)))
-	k.point(wire, at, n)
+	used, words := len(k.arrays), n*size/8+1
+	if used+words > cap(k.arrays) {
+		k.pointers = append(k.pointers, arrayOf(k.arrays))
+		k.arrays, used = make([]uint64, 0, max(words, 2*cap(k.arrays))), 0
+	}
+	k.arrays = k.arrays[:used+words]
+	at := unsafe.Pointer(&k.arrays[used])
+	*(*span)(wire) = span{uintptr(at), n}
 	return at
 }
 
@@ -38,6 +53,17 @@ func follow(wire unsafe.Pointer) (unsafe.Pointer, int) {
 }
 
 func bytesAt(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }
+
+// move copies bytes that hold no pointers. A loop is quicker for a few words than a call of memmove is in a module.
+func move(to, from unsafe.Pointer, size int) {
+	if size%8 != 0 || size > 64 {
+		copy(bytesAt(to, size), bytesAt(from, size))
+		return
+	}
+	for i := 0; i < size; i += 8 {
+		*(*uint64)(unsafe.Add(to, i)) = *(*uint64)(unsafe.Add(from, i))
+	}
+}
 
 func plainCodec(layout *abi.Type, t reflect.Type) *codec {
 	size := int(t.Size())
@@ -50,8 +76,9 @@ func plainCodec(layout *abi.Type, t reflect.Type) *codec {
 		c.decode = func(value, wire unsafe.Pointer) { *(*string)(value) = *(*string)(wire) }
 		return c
 	}
-	c.encode = func(wire, value unsafe.Pointer, _ *keeper) { copy(bytesAt(wire, size), bytesAt(value, size)) }
-	c.decode = func(value, wire unsafe.Pointer) { copy(bytesAt(value, size), bytesAt(wire, size)) }
+	c.flat = true
+	c.encode = func(wire, value unsafe.Pointer, _ *keeper) { move(wire, value, size) }
+	c.decode = func(value, wire unsafe.Pointer) { move(value, wire, size) }
 	return c
 }
 
@@ -75,6 +102,9 @@ func bytesCodec() *codec {
 }
 
 func rowCodec(members []member, layout *abi.Type) *codec {
+	if len(members) == 1 && members[0].offset == 0 {
+		return &codec{layout: layout, size: int(layout.Size), encode: members[0].codec.encode, decode: members[0].codec.decode}
+	}
 	return &codec{
 		layout: layout, size: int(layout.Size),
 		encode: func(wire, value unsafe.Pointer, kept *keeper) {
@@ -135,7 +165,43 @@ func nullCodec(t reflect.Type, element *codec) *codec {
 	return c
 }
 
+// flatSliceCodec is sliceCodec with no call for each element, and none of the allocator for each slice: it cuts slices
+// from blocks, each with no capacity to spare.
+func flatSliceCodec(element *codec) *codec {
+	const blockWords = 2 << 10
+	type sliceHeader struct {
+		elements         unsafe.Pointer
+		length, capacity int
+	}
+	var block []uint64
+	used, size := 0, element.size
+	return &codec{
+		layout: &abi.Type{Kind: abi.List, Element: element.layout}, size: spanSize,
+		encode: func(wire, value unsafe.Pointer, kept *keeper) {
+			from, n := follow(value)
+			move(kept.array(wire, n, size), from, n*size)
+		},
+		decode: func(value, wire unsafe.Pointer) {
+			from, n := follow(wire)
+			if n == 0 {
+				return
+			}
+			words := max((n*size+7)/8, 1)
+			if used+words > len(block) {
+				block, used = make([]uint64, max(words, blockWords)), 0
+			}
+			to := unsafe.Pointer(&block[used])
+			used += words
+			move(to, from, n*size)
+			*(*sliceHeader)(value) = sliceHeader{to, n, n}
+		},
+	}
+}
+
 func sliceCodec(t reflect.Type, element *codec) *codec {
+	if element.flat {
+		return flatSliceCodec(element)
+	}
 	stride := int(t.Elem().Size())
 	return &codec{
 		layout: &abi.Type{Kind: abi.List, Element: element.layout}, size: spanSize,

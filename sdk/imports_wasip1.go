@@ -35,10 +35,7 @@ func readParam(name string, buffer unsafe.Pointer, size uint32) int32
 func hostMemoryLimit() int64
 
 //go:wasmimport weir next
-func hostNext(emitted uint32, event unsafe.Pointer) bool
-
-//go:wasmimport weir timer
-func hostTimer(at int64, clock, set bool)
+func hostNext(emitted uint32, event, changes unsafe.Pointer, count uint32) bool
 
 //go:wasmimport weir list_append
 func hostListAppend(item unsafe.Pointer)

@@ -20,7 +20,9 @@ type codec struct {
 	size   int
 	// plain says that the layout is Go's own, so that values need no converting: the type holds no slice, map, pointer
 	// or time.Time.
-	plain  bool
+	plain bool
+	// flat says that it is plain and holds only numbers, so that a copy of the bytes is a copy of the value.
+	flat   bool
 	encode func(wire, value unsafe.Pointer, kept *keeper)
 	decode func(value, wire unsafe.Pointer)
 }
@@ -127,7 +129,7 @@ func (p place) structCodec(t reflect.Type) *codec {
 			layout.Fields = append(layout.Fields, m.Field)
 		}
 		c := rowCodec(members, layout)
-		c.plain = true
+		c.plain, c.flat = true, !slices.ContainsFunc(members, func(m member) bool { return !m.codec.flat })
 		return c
 	}
 	return rowCodec(members, packed(members))

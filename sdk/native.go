@@ -14,8 +14,8 @@ const inModule = false
 func fail(err error)                             { panic(failure{err}) }
 func hostLog(message string)                     { log.Print(message) }
 func hostParam(string) (string, bool)            { return "", false }
-func hostNext(uint32, unsafe.Pointer) bool       { return false }
-func hostTimer(int64, bool, bool)                {}
 func hostListAppend(unsafe.Pointer)              {}
 func hostListRead(unsafe.Pointer) unsafe.Pointer { return nil }
 func hostListClear()                             {}
+
+func hostNext(uint32, unsafe.Pointer, unsafe.Pointer, uint32) bool { return false }

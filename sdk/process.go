@@ -21,7 +21,9 @@ func Process[K comparable, T, S, U any](k Keyed[K, T], onRow func(*Context[K, S]
 		rows, keys := load[T](in, c.rows, c.count), load[K](key, c.keys, c.slotCount)
 		states, flags := stateOut.own(c.states, unsafe.Slice((*bool)(c.flags), c.slotCount)), unsafe.Slice((*uint8)(c.flags), c.slotCount)
 		out.reset()
-		for e := &ctx.event; hostNext(uint32(len(out.rows)), unsafe.Pointer(e)); {
+		ctx.changes = ctx.changes[:0]
+		for e := &ctx.event; hostNext(uint32(len(out.rows)), unsafe.Pointer(e), arrayOf(ctx.changes), uint32(len(ctx.changes))); {
+			ctx.changes = ctx.changes[:0]
 			ctx.Key, ctx.state, ctx.flags = keys[e.Slot], &states[e.Slot], &flags[e.Slot]
 			if e.Row >= 0 {
 				onRow(ctx, rows[e.Row], out)
@@ -54,7 +56,8 @@ type Context[K comparable, S any] struct {
 	flags   *uint8
 	event   abi.Event
 	hasList bool
-	timers  []Timer
+	// changes is what this call has done to timers. The host takes them when it ends, which spares a crossing for each.
+	changes []abi.TimerChange
 }
 
 // State returns the key's state, or the zero of S and false if it has none. Use Update to change it.
@@ -90,20 +93,13 @@ func (c *Context[K, S]) Now() time.Time { return time.UnixMilli(c.event.Now).UTC
 func (c *Context[K, S]) Ended() bool { return c.event.Watermark == math.MaxInt64 }
 
 // SetTimer asks for a call of onTimer. A key has at most one timer for each time and clock.
-func (c *Context[K, S]) SetTimer(t Timer) { c.setTimer(t, true) }
+func (c *Context[K, S]) SetTimer(t Timer) {
+	c.changes = append(c.changes, abi.TimerChange{At: t.At.UnixMilli(), Clock: t.Clock, Set: true})
+}
 
 // DeleteTimer takes back a timer, if the key has it.
-func (c *Context[K, S]) DeleteTimer(t Timer) { c.setTimer(t, false) }
-
-func (c *Context[K, S]) setTimer(t Timer, set bool) {
-	if inModule {
-		hostTimer(t.At.UnixMilli(), t.Clock, set)
-		return
-	}
-	c.timers = slices.DeleteFunc(c.timers, func(u Timer) bool { return u.Clock == t.Clock && u.At.Equal(t.At) })
-	if set {
-		c.timers = append(c.timers, t)
-	}
+func (c *Context[K, S]) DeleteTimer(t Timer) {
+	c.changes = append(c.changes, abi.TimerChange{At: t.At.UnixMilli(), Clock: t.Clock})
 }
 
 // List is a field of the state of [Process] that may grow long: unlike a slice it stays with the host, and

@@ -38,4 +38,12 @@ func (c *Context[K, S]) At(t time.Time) *Context[K, S] {
 }
 
 // Timers is for tests: it returns the timers that have been set and not deleted.
-func (c *Context[K, S]) Timers() []Timer { return slices.Clone(c.timers) }
+func (c *Context[K, S]) Timers() (timers []Timer) {
+	for _, change := range c.changes {
+		t := Timer{time.UnixMilli(change.At).UTC(), change.Clock}
+		if timers = slices.DeleteFunc(timers, func(u Timer) bool { return u == t }); change.Set {
+			timers = append(timers, t)
+		}
+	}
+	return timers
+}

@@ -37,13 +37,13 @@ const (
 	heapAt     = 8192
 
 	// The module's functions, imports first.
-	sleepFunction, randomFunction, timerFunction, mapFunction = 0, 1, 2, 7
+	sleepFunction, randomFunction, nextFunction, mapFunction = 0, 1, 2, 7
 )
 
 const (
 	opUnreachable, opLoop, opEnd, opBranch, opCall, opDrop = 0x00, 0x03, 0x0b, 0x0c, 0x10, 0x1a
 	opLocal, opGlobal, opSetGlobal, opStore, opGrow        = 0x20, 0x23, 0x24, 0x36, 0x40
-	opI32, opI64, opAdd, noResult                          = 0x41, 0x42, 0x6a, 0x40
+	opI32, opAdd, noResult                                 = 0x41, 0x6a, 0x40
 )
 
 func constant(n int32) []byte {
@@ -83,8 +83,8 @@ func (a assembled) bytes() []byte {
 	section := func(id byte, items ...[]byte) []byte { return append([]byte{id}, sized(list(items...))...) }
 	const wasi = "wasi_snapshot_preview1"
 	return join([]byte("\x00asm\x01\x00\x00\x00"),
-		section(1, signature(nil, i32s(1)), signature(nil, nil), signature(i32s(2), i32s(1)), signature(i32s(4), i32s(1)), signature(join(i64, i32s(2)), nil)),
-		section(2, imported(wasi, "poll_oneoff", 3), imported(wasi, "random_get", 2), imported(abi.ImportModule, abi.ImportTimer, 4)),
+		section(1, signature(nil, i32s(1)), signature(nil, nil), signature(i32s(2), i32s(1)), signature(i32s(4), i32s(1))),
+		section(2, imported(wasi, "poll_oneoff", 3), imported(wasi, "random_get", 2), imported(abi.ImportModule, abi.ImportNext, 3)),
 		section(3, ops(0), ops(0), ops(1), ops(2), ops(3)),
 		section(5, ops(0, 1)),
 		section(6, join(i32s(1), ops(1), constant(heapAt), ops(opEnd))),
@@ -158,7 +158,7 @@ func TestTheHostTrustsNothing(t *testing.T) {
 		"a wild count":          {assembled{kind: abi.FlatMap, code: emits(-1)}, "outside its memory"},
 		"a count of nothings":   {assembled{kind: abi.FlatMap, row: `{"kind":"row"}`, code: emits(-1)}, "--max-module-output"},
 		"a wild cursor":         {assembled{code: join(constant(cursorAt), constant(-1), ops(opStore, 0, 0, opUnreachable))}, "crashed: unreachable"},
-		"a stray timer":         {assembled{code: join(ops(opI64, 0), constant(0), constant(1), ops(opCall, timerFunction, opUnreachable))}, "outside a process function"},
+		"a stray timer":         {assembled{code: join(constant(0), constant(0), constant(0), constant(1), ops(opCall, nextFunction))}, "outside a process function"},
 		"an endless loop":       {assembled{code: forever()}, "--max-module-work"},
 		"an endless allocation": {assembled{alloc: forever()}, "--max-module-work"},
 		"an endless recursion":  {assembled{code: ops(opLocal, 0, opLocal, 1, opLocal, 2, opLocal, 3, opCall, mapFunction)}, "stack overflow"},
@@ -178,15 +178,15 @@ func TestTheHostTrustsNothing(t *testing.T) {
 func TestWhatIsNoModuleIsRefused(t *testing.T) {
 	good := greeter.bytes()
 	for want, module := range map[string][]byte{
-		"not a WebAssembly file":            []byte("package main\n"),
-		"damaged":                           good[:len(good)/2],
-		"no weir module":                    good[:8],
-		"ABI version 2":                     assembled{version: 2}.bytes(),
-		"not a kind of type":                assembled{row: `{"kind":"float16"}`}.bytes(),
-		"must export weir_alloc":            bytes.Replace(good, []byte("weir_alloc"), []byte("weir_other"), 1),
-		"must export weir_map":              bytes.Replace(good, []byte("weir_map"), []byte("weir_nap"), 1),
-		`does not export its memory`:        bytes.Replace(good, []byte("memory"), []byte("memoir"), 1),
-		`"tiger" is not exported in module`: bytes.Replace(good, []byte("timer"), []byte("tiger"), 1),
+		"not a WebAssembly file":           []byte("package main\n"),
+		"damaged":                          good[:len(good)/2],
+		"no weir module":                   good[:8],
+		"ABI version 2":                    assembled{version: 2}.bytes(),
+		"not a kind of type":               assembled{row: `{"kind":"float16"}`}.bytes(),
+		"must export weir_alloc":           bytes.Replace(good, []byte("weir_alloc"), []byte("weir_other"), 1),
+		"must export weir_map":             bytes.Replace(good, []byte("weir_map"), []byte("weir_nap"), 1),
+		`does not export its memory`:       bytes.Replace(good, []byte("memory"), []byte("memoir"), 1),
+		`"nest" is not exported in module`: bytes.Replace(good, []byte("next"), []byte("nest"), 1),
 	} {
 		if _, err := Load(t.Context(), "test.wasm", module, Config{}); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "test.wasm: ") {
 			t.Errorf("got %v, want %s", err, want)

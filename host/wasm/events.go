@@ -10,7 +10,7 @@ import (
 
 // This is the host's side of the imports that a process function calls.
 
-const eventSize = 32
+const eventSize, timerChangeSize = 32, 16
 
 // calls is how far a batch of events has come. A call of the module's function is known by the cause of what it emits.
 type calls struct {
@@ -19,7 +19,7 @@ type calls struct {
 	afterRow     bool
 	row, emitted int
 	current      plan.Cause
-	key          *draft
+	key          *keyState
 	done         bool
 	// blamed is the call that failed, and reported says that the module named it by failing.
 	blamed   plan.Cause
@@ -56,9 +56,9 @@ func (p *processor) next(emitted int, event []byte) bool {
 		number := p.ledger.touch(e.Slot)
 		p.key = &p.drafts[number]
 		call, row := plan.Cause{Event: int32(p.event), ByTimer: true, AfterRow: p.afterRow}, int32(abi.EventTimer)
-		at, due := p.key.queues[0].pop(e.Watermark)
+		at, due := p.key.timers[0].pop(p.timers, e.Watermark)
 		if !due {
-			at, due = p.key.queues[1].pop(p.work.Now)
+			at, due = p.key.timers[1].pop(p.timers, p.work.Now)
 			call.Processing, row = true, abi.ClockTimer
 		}
 		if call.At = at; !due && (e.Row < 0 || p.afterRow) {
@@ -89,19 +89,22 @@ func (p *processor) next(emitted int, event []byte) bool {
 	return false
 }
 
-func (p *processor) currentKey() *draft {
+func (p *processor) currentKey() *keyState {
 	if p.key == nil {
 		abort("the module used timers or lists outside any event")
 	}
 	return p.key
 }
 
-func (p *processor) setTimer(at int64, clock, set bool) {
-	p.instance.produce(uint64(bit(set)), leastCost)
-	p.instance.spend(int64(p.currentKey().queues[bit(clock)].change(at, set)))
+func (p *processor) changeTimers(changes []byte) {
+	for ; len(changes) > 0; changes = changes[timerChangeSize:] {
+		at, clock, set := int64(le.Uint64(changes)), changes[8] != 0, changes[9] != 0
+		p.instance.produce(uint64(bit(set)), leastCost)
+		p.instance.spend(callTicks + int64(p.currentKey().timers[bit(clock)].change(&p.timers, at, set)))
+	}
 }
 
-func (p *processor) keyWithList() *draft {
+func (p *processor) keyWithList() *keyState {
 	if p.step.Item == nil {
 		abort("the module used a list in a step that declares none")
 	}
@@ -131,7 +134,7 @@ func (p *processor) readList() (address uint32, count int) {
 			p.list.Gather(stored, p.slots)
 		}
 	}
-	p.slots = p.appendedRows(p.slots[:0], key.keyState)
+	p.slots = p.appendedRows(p.slots[:0], key)
 	p.list.Gather(p.items, p.slots)
 	p.slots = record.Sequence(p.slots, 0, p.list.Len)
 	in.spend(int64(p.list.Len) * callTicks)
@@ -140,43 +143,11 @@ func (p *processor) readList() (address uint32, count int) {
 }
 
 // appendedRows appends the rows of items that are in a key's list, in order.
-func (p *processor) appendedRows(rows []int32, key keyState) []int32 {
+func (p *processor) appendedRows(rows []int32, key *keyState) []int32 {
 	first := len(rows)
 	for item := key.lastItem; item >= 0; item = p.before[item] {
 		rows = append(rows, item)
 	}
 	slices.Reverse(rows[first:])
 	return rows
-}
-
-// timerQueue is one key's timers on one clock: times[head:], sorted.
-type timerQueue struct {
-	times []int64
-	head  int
-}
-
-func (q *timerQueue) reset(times []int64) { q.times, q.head = append(q.times[:0], times...), 0 }
-
-func (q *timerQueue) pending() []int64 { return q.times[q.head:] }
-
-func (q *timerQueue) pop(upTo int64) (at int64, due bool) {
-	if q.head == len(q.times) || q.times[q.head] > upTo {
-		return 0, false
-	}
-	q.head++
-	return q.times[q.head-1], true
-}
-
-// change sets or deletes a timer, and returns how many others it may have moved.
-func (q *timerQueue) change(at int64, set bool) int {
-	i, found := slices.BinarySearch(q.pending(), at)
-	switch i += q.head; {
-	case set == found:
-		return 0
-	case set:
-		q.times = slices.Insert(q.times, i, at)
-	default:
-		q.times = slices.Delete(q.times, i, i+1)
-	}
-	return len(q.times) - i
 }

@@ -52,11 +52,10 @@ var hostFunctions = []hostFunction{
 		}
 	}},
 	{abi.ImportMemoryLimit, nil, i64, func(in *instance, s []uint64) { s[0] = uint64(in.config.Limits.Memory) }},
-	{abi.ImportNext, i32s(2), i32s(1), func(in *instance, s []uint64) {
-		s[0] = uint64(bit(in.processing().next(int(u32(s[0])), in.at(u32(s[1]), eventSize))))
-	}},
-	{abi.ImportTimer, append(i64, i32s(2)...), nil, func(in *instance, s []uint64) {
-		in.processing().setTimer(int64(s[0]), u32(s[1]) != 0, u32(s[2]) != 0)
+	{abi.ImportNext, i32s(4), i32s(1), func(in *instance, s []uint64) {
+		p := in.processing()
+		p.changeTimers(in.at(u32(s[2]), u32(s[3])*timerChangeSize))
+		s[0] = uint64(bit(p.next(int(u32(s[0])), in.at(u32(s[1]), eventSize))))
 	}},
 	{abi.ImportListAppend, i32s(1), nil, func(in *instance, s []uint64) { in.processing().appendItem(uint32(s[0])) }},
 	{abi.ImportListRead, i32s(1), i32s(1), func(in *instance, s []uint64) {

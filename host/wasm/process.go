@@ -40,7 +40,7 @@ type processor struct {
 	fail plan.Fail
 	// keys is what is settled, by slot. drafts is what the batch has made of that, by the ledger's numbers.
 	keys   []keyState
-	drafts []draft
+	drafts []keyState
 	// timers holds the stretches that keys point to.
 	timers []int64
 	// items has all that was appended to lists, and before[i] is the item before item i in its list, or -1.
@@ -55,14 +55,9 @@ type processor struct {
 
 // keyState is all that a key has beside its row of state.
 type keyState struct {
-	timers           [2]record.Span
+	timers           [2]timerQueue
 	lastItem         int32
 	written, cleared bool
-}
-
-type draft struct {
-	keyState
-	queues [2]timerQueue
 }
 
 func (p *processor) Process(work *plan.Processing, fail plan.Fail) (*plan.Processed, error) {
@@ -81,14 +76,15 @@ func (p *processor) Process(work *plan.Processing, fail plan.Fail) (*plan.Proces
 func (p *processor) open(work *plan.Processing, fail plan.Fail) {
 	p.work, p.fail, p.keys, p.timers, p.before = work, fail, p.keys[:0], p.timers[:0], p.before[:0]
 	p.ledger.open(work.States, len(work.Present))
-	for range work.Present {
-		p.keys = append(p.keys, keyState{lastItem: -1})
+	for slot := range extend(&p.keys, len(work.Present)) {
+		p.keys[slot] = keyState{lastItem: -1}
 	}
 	for i, t := range work.Timers {
-		span := &p.keys[t.Slot].timers[bit(t.Processing)]
-		if span.Len++; span.Len == 1 {
-			span.Start = uint32(i)
+		q := &p.keys[t.Slot].timers[bit(t.Processing)]
+		if q.head == q.end {
+			q.head = i
 		}
+		q.end = i + 1
 		p.timers = append(p.timers, t.At)
 	}
 	p.items.Reset()
@@ -100,12 +96,16 @@ func (p *processor) close() {
 	r := &p.result
 	r.States, r.Timers, r.Written, r.Cleared, r.AppendedTo = p.ledger.close(), r.Timers[:0], r.Written[:0], r.Cleared[:0], r.AppendedTo[:0]
 	p.rows = p.rows[:0]
-	for slot, key := range p.keys {
+	for slot := range p.keys {
+		key := &p.keys[slot]
 		r.Written, r.Cleared = append(r.Written, key.written), append(r.Cleared, key.cleared)
-		for clock, span := range key.timers {
-			for _, at := range p.timers[span.Start:][:span.Len] {
+		for clock := range key.timers {
+			for _, at := range key.timers[clock].pending(p.timers) {
 				r.Timers = append(r.Timers, plan.Timer{Slot: int32(slot), Processing: clock == 1, At: at})
 			}
+		}
+		if key.lastItem < 0 {
+			continue
 		}
 		for p.rows = p.appendedRows(p.rows, key); len(r.AppendedTo) < len(p.rows); {
 			r.AppendedTo = append(r.AppendedTo, int32(slot))
@@ -141,7 +141,7 @@ func (p *processor) failed(event int, cause *fault) error {
 }
 
 func (p *processor) try(from, to int) error {
-	out, items := p.result.Out.Len, p.items.Len
+	out, items, timers := p.result.Out.Len, p.items.Len, len(p.timers)
 	p.calls = calls{from: from, to: to, event: from, current: noCall, blamed: noCall, skipped: p.skipped}
 	err := p.batch(p.run)
 	if f, ok := errors.AsType[*fault](err); ok {
@@ -152,7 +152,7 @@ func (p *processor) try(from, to int) error {
 		p.ledger.rollBack()
 		p.result.Out.Truncate(out)
 		p.items.Truncate(items)
-		p.result.Causes, p.before = p.result.Causes[:out], p.before[:items]
+		p.result.Causes, p.before, p.timers = p.result.Causes[:out], p.before[:items], p.timers[:timers]
 	}
 	return err
 }
@@ -168,11 +168,7 @@ func (p *processor) run(in *instance) {
 	}
 	p.drafts = slices.Grow(p.drafts[:0], len(l.touched))[:len(l.touched)]
 	for i, slot := range l.touched {
-		d := &p.drafts[i]
-		d.keyState = p.keys[slot]
-		for clock, span := range d.timers {
-			d.queues[clock].reset(p.timers[span.Start:][:span.Len])
-		}
+		p.drafts[i] = p.keys[slot]
 	}
 	rows, _ := in.put(p.in, p.view, p.work.In, p.rows)
 	keys, _ := in.put(p.step.Key.Type, viewAt(p.step.Key.Type, 0), p.work.Keys, l.touched)
@@ -194,14 +190,19 @@ func (p *processor) run(in *instance) {
 func (p *processor) settle(in *instance, states uint32, flags []byte) {
 	l, size := &p.ledger, in.sizeOf(p.step.State)
 	p.slots, p.wire = p.slots[:0], p.wire[:0]
-	for i, slot := range l.touched {
-		if flags[i]&abi.Written != 0 {
-			p.slots = append(p.slots, slot)
-			if state := extend(&p.wire, size); flags[i]&abi.Present != 0 {
-				copy(state, in.results(p.step.State, states+uint32(i*size), 1))
-			} else {
-				clear(state)
-			}
+	for from, to := 0, 0; from < len(flags); from = to {
+		// Neighbours with the same flags are copied together.
+		for to < len(flags) && flags[to] == flags[from] {
+			to++
+		}
+		if flags[from]&abi.Written == 0 {
+			continue
+		}
+		p.slots = append(p.slots, l.touched[from:to]...)
+		if run := extend(&p.wire, (to-from)*size); flags[from]&abi.Present != 0 {
+			copy(run, in.results(p.step.State, states+uint32(from*size), to-from))
+		} else {
+			clear(run)
 		}
 	}
 	l.take(in, p.wire, p.slots)
@@ -211,11 +212,7 @@ func (p *processor) settle(in *instance, states uint32, flags []byte) {
 			d.written, p.result.Present[slot] = true, flags[i]&abi.Present != 0
 		}
 		p.result.Present[slot] = p.result.Present[slot] || d.lastItem >= 0
-		for clock := range d.queues {
-			pending := d.queues[clock].pending()
-			d.timers[clock] = record.Span{Start: uint32(len(p.timers)), Len: uint32(len(pending))}
-			p.timers = append(p.timers, pending...)
-		}
-		p.keys[slot] = d.keyState
+		d.timers = [2]timerQueue{d.timers[0].settled(), d.timers[1].settled()}
+		p.keys[slot] = *d
 	}
 }

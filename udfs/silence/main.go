@@ -30,16 +30,17 @@ func (s Spell) deadline() sdk.Timer { return sdk.Timer{At: time.UnixMilli(s.Last
 
 func hear(c *sdk.Context[string, Heard], _ Reading, _ *sdk.Out[Alert]) {
 	heard, now := c.Update(), c.Time().UnixMilli()
-	joined := Spell{now, now}
-	heard.Spells = slices.DeleteFunc(heard.Spells, func(s Spell) bool {
+	joined, apart := Spell{now, now}, heard.Spells[:0]
+	for _, s := range heard.Spells {
 		if now < s.First-patience || now > s.Last+patience {
-			return false
+			apart = append(apart, s)
+			continue
 		}
 		c.DeleteTimer(s.deadline())
 		joined = Spell{min(joined.First, s.First), max(joined.Last, s.Last)}
-		return true
-	})
-	heard.Spells = append(heard.Spells, joined)
+	}
+	apart = append(apart, joined)
+	heard.Spells = apart
 	c.SetTimer(joined.deadline())
 }
 

@@ -26,6 +26,19 @@ pub use wasm::*;
 mod wasm {
     use super::Event;
     use crate::Timer;
+    use std::cell::RefCell;
+
+    #[repr(C)]
+    pub struct TimerChange {
+        at: i64,
+        clock: bool,
+        set: bool,
+    }
+
+    thread_local! {
+        /// What the current call has done to timers. The host takes it with `next`, which spares a crossing for each.
+        static CHANGES: RefCell<Vec<TimerChange>> = const { RefCell::new(Vec::new()) };
+    }
 
     mod import {
         #[link(wasm_import_module = "weir")]
@@ -33,8 +46,7 @@ mod wasm {
             pub fn log(text: *const u8, length: usize);
             pub fn fail(text: *const u8, length: usize);
             pub fn param(name: *const u8, length: usize, buffer: *mut u8, size: usize) -> isize;
-            pub safe fn next(emitted: usize, event: &mut super::Event) -> u32;
-            pub safe fn timer(at: i64, clock: bool, set: bool);
+            pub fn next(emitted: usize, event: &mut super::Event, changes: *const super::TimerChange, n: usize) -> u32;
             pub fn list_append(item: *const u8);
             pub safe fn list_read(count: &mut usize) -> *const u8;
             pub safe fn list_clear();
@@ -62,7 +74,12 @@ mod wasm {
     #[inline]
     pub fn next(emitted: usize) -> Option<Event> {
         let mut event = Event::default();
-        (import::next(emitted, &mut event) != 0).then_some(event)
+        CHANGES.with_borrow_mut(|changes| {
+            // SAFETY: the host only reads the changes.
+            let more = unsafe { import::next(emitted, &mut event, changes.as_ptr(), changes.len()) };
+            changes.clear();
+            (more != 0).then_some(event)
+        })
     }
 
     /// The timers and the list of the current key, which stay with the host.
@@ -72,7 +89,8 @@ mod wasm {
     impl Held {
         #[inline]
         pub fn timer(&mut self, timer: Timer, set: bool) {
-            import::timer(timer.at().millis(), matches!(timer, Timer::Clock(_)), set);
+            let change = TimerChange { at: timer.at().millis(), clock: matches!(timer, Timer::Clock(_)), set };
+            CHANGES.with_borrow_mut(|changes| changes.push(change));
         }
 
         #[inline]
