@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ const (
 	// restFactor stretches the interval: the job runs at least this many times as long as a checkpoint took.
 	// It is well above nine because the kernel's writing of the files, after the pause, also takes a core's time.
 	restFactor = 15
+	// longestSinkPause is the most that waiting for sinks counts towards that. More is an outage, which rest cannot help.
+	longestSinkPause = 300 * time.Millisecond
 	// idleInterval is how often a job in which nothing changes still checkpoints, so that files roll and markers live.
 	idleInterval = time.Minute
 )
@@ -78,7 +81,7 @@ func (d *dispatcher) checkpoint(b connectors.Barrier) error {
 	}
 	pause := time.Since(began)
 	d.last = m
-	d.schedule(pause)
+	d.schedule(max(d.statePause, min(pause, longestSinkPause)))
 	committed := make(chan struct{})
 	d.committed = committed
 	go func() {
@@ -96,23 +99,26 @@ func (d *dispatcher) checkpoint(b connectors.Barrier) error {
 func (d *dispatcher) capture(g *graph, b connectors.Barrier, m *checkpoint.Manifest, draft *checkpoint.Draft) (err error) {
 	d.stats.changed.Store(false)
 	m.Sources, m.Clocks, m.Steps, m.Sinks = g.outline()
-	var group errgroup.Group
+	var sinks, state errgroup.Group
+	began := time.Now()
 	for i, out := range g.sinks {
-		group.Go(func() error { return out.prepare(d.ctx, b, draft, &m.Sinks[i]) })
+		sinks.Go(func() error { return out.prepare(d.ctx, b, draft, &m.Sinks[i]) })
 	}
 	if d.stored {
 		m.Steps = d.last.Steps
 	} else if d.stored = draft != nil; d.stored {
 		for i, k := range g.keyed {
 			for n, s := range k.shards {
-				group.Go(func() (err error) {
+				state.Go(func() (err error) {
 					m.Steps[i].Shards[n], err = draft.Add(s.operator.Snapshot)
 					return err
 				})
 			}
 		}
 	}
-	if err := group.Wait(); err != nil {
+	err = state.Wait()
+	d.statePause = time.Since(began)
+	if err = cmp.Or(sinks.Wait(), err); err != nil {
 		return err
 	}
 	// The letters come last, since a sink may refuse a row as it prepares.

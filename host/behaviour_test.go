@@ -20,7 +20,7 @@ import (
 var tumble = plan.Window{Kind: plan.Tumble, Size: 1000}
 
 // start runs a job in the background. The returned function stops it and gives its error.
-func start(t *testing.T, p *plan.Job, config host.Config) (*host.Job, func() error) {
+func start(t *testing.T, p *plan.Job, config host.Config) func() error {
 	t.Helper()
 	job, err := host.Open(t.Context(), p, config)
 	if err != nil {
@@ -28,7 +28,7 @@ func start(t *testing.T, p *plan.Job, config host.Config) (*host.Job, func() err
 	}
 	done := make(chan error, 1)
 	go func() { done <- job.Run(t.Context()) }()
-	return job, func() error {
+	return func() error {
 		job.Stop()
 		return errors.Join(<-done, job.Close())
 	}
@@ -77,7 +77,7 @@ func TestSlowestPartitionHoldsTheWatermarkUntilItIsIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		w.source.Bounded = false
-		_, stop := start(t, windowedSum(), w.config(2))
+		stop := start(t, windowedSum(), w.config(2))
 		behind := []connectors.Partition{{Name: "fast", CaughtUp: true}, {Name: "slow"}}
 		w.send("fast", behind, event{"a", 10, 1, 0}, event{"a", 1500, 2, 0}, event{"a", 2500, 4, 0})
 		w.expect(t, "out")
@@ -102,7 +102,7 @@ func TestTimeMayFollowTheClockWhenAllIsQuiet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		w.source.Bounded, w.source.FollowClock, w.source.IdleTimeout = false, true, 100*time.Millisecond
-		_, stop := start(t, windowedSum(), w.config(1))
+		stop := start(t, windowedSum(), w.config(1))
 		w.send("p", []connectors.Partition{{Name: "p", CaughtUp: true}}, event{"a", 400, 1, 0})
 		time.Sleep(500 * time.Millisecond)
 		w.expect(t, "out")
@@ -117,7 +117,7 @@ func TestProcessingTimeWindowsFireWithNoFurtherInput(t *testing.T) {
 		w := newWorld()
 		p, root := newPlan()
 		into(root.Then("each", sumBy(0, 2, tumble)).Then("again", sumBy(0, 1, tumble)), "out")
-		_, stop := start(t, p, w.config(3))
+		stop := start(t, p, w.config(3))
 		w.send("p", nil, event{key: "a", value: 1})
 		time.Sleep(990 * time.Millisecond)
 		w.send("p", nil, event{key: "a", value: 2})
@@ -138,7 +138,7 @@ func TestATimeFarAheadFailsOnEndlessInput(t *testing.T) {
 		w.source.Bounded = false
 		config := w.config(1)
 		config.DeadLetters = nil
-		_, stop := start(t, windowedSum(), config)
+		stop := start(t, windowedSum(), config)
 		w.send("p", nil, event{"a", time.Now().Add(23 * time.Hour).UnixMilli(), 1, 0}, event{"a", time.Now().Add(25 * time.Hour).UnixMilli(), 1, 0})
 		wantError(t, stop(), "event 1: step time: time field \"time\": \"946774800000\" is more than a day ahead")
 	})
@@ -151,7 +151,7 @@ func TestASlowSinkStopsTheSource(t *testing.T) {
 		p, root := newPlan()
 		into(root, "out")
 		w.feed(make([]event, 1000), func() int { return 1 })
-		_, stop := start(t, p, w.config(4))
+		stop := start(t, p, w.config(4))
 		time.Sleep(time.Minute)
 		// One chunk for each worker, one with the dispatcher and one with the reader.
 		if read := 1000 - len(w.chunks); read > 6 {

@@ -35,6 +35,8 @@ type dispatcher struct {
 	committed chan struct{}
 	// lastCheckpoint is when the last barrier ended, and nextCheckpoint the earliest time for another.
 	lastCheckpoint, nextCheckpoint time.Time
+	// statePause is how long the last barrier took to write out the state.
+	statePause time.Duration
 }
 
 // arrival is what a source's Read returned.

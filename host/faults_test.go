@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -161,4 +162,38 @@ func TestALongRecordStandsInOnlyOneOfItsLetters(t *testing.T) {
 			t.Errorf("%d letters have %.20s, want %d", got, text, want)
 		}
 	}
+}
+
+// outageSink is down for an hour at its first barrier.
+type outageSink struct {
+	memorySink
+	barriers *atomic.Int64
+}
+
+func (s outageSink) Prepare(context.Context, connectors.Barrier, io.Writer) error {
+	if s.barriers.Add(1) == 1 {
+		time.Sleep(time.Hour)
+	}
+	return nil
+}
+
+func TestASinksOutageDoesNotPutOffTheNextCheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.source.Bounded = false
+		p, root := newPlan()
+		root.Then("out", &plan.Sink{Table: &plan.Table{Options: map[string]string{"connector": "flaky"}}})
+		sink, config := outageSink{memorySink{w, "out"}, new(atomic.Int64)}, w.config(1)
+		config.Connectors = append(config.Connectors, connectors.Connector{Name: "flaky",
+			NewSink: func(*plan.Table, options.Set) (connectors.Sink, error) { return sink, nil }})
+		stop := start(t, p, config)
+		w.send("p", nil, event{})
+		time.Sleep(time.Minute)
+		w.send("p", nil, event{})
+		time.Sleep(time.Hour - 30*time.Second)
+		if n := sink.barriers.Load(); n != 2 {
+			t.Errorf("there were %d barriers by half a minute after the outage, want 2", n)
+		}
+		must(t, stop())
+	})
 }
