@@ -197,10 +197,10 @@ func (r resolver) aggregate(step *plan.Step, op *plan.Aggregate, s stream) (stre
 	for i := range out.key {
 		out.key[i] = i
 	}
-	switch w := op.Window; {
-	case w.Kind == plan.NoWindow:
+	switch w := op.Window; w.Kind {
+	case plan.NoWindow:
 		out.updating = "step " + step.Name + " has no window"
-	case w.Kind == plan.Count:
+	case plan.Count:
 		out.key = nil
 	default:
 		out.key = append(out.key, len(step.Schema)-2, len(step.Schema)-1)

@@ -61,7 +61,7 @@ func TestAStopLeavesWindowsOpenAndADrainFiresThem(t *testing.T) {
 	j.add(reading("a", 100, 1), reading("a", 1100, 2))
 	first := j.start("--parallelism", "1")
 	first.AwaitText("(a,1)")
-	expectFailure(t, j.start(), 2, "another weir process is using the state")
+	expectRefusal(t, j.start(), "another weir process is using the state")
 	stop(first, syscall.SIGINT)
 	expectEqual(t, "the first run printed", first.Stdout(), "(a,1)\n")
 	if shown := weirtest.Run(t, j.dir, "state", "state"); !strings.Contains(shown, "watermark 1970-01-01 00:00:01.099") || !strings.Contains(shown, "1 entries") {
@@ -126,7 +126,7 @@ func TestSwappingTheModule(t *testing.T) {
 
 	// The old module would lose the new field.
 	j.install("udfs/sensors")
-	expectFailure(t, j.start(), 2, "peak")
+	expectRefusal(t, j.start(), "peak")
 }
 
 func TestWatchSwapsAChangedFile(t *testing.T) {
@@ -159,14 +159,14 @@ func TestADamagedPartIsNamed(t *testing.T) {
 	whole := readFile(t, parts[0])
 	for cause, damaged := range map[string]string{"its checksum does not match": whole[1:] + whole[:1], "it has 100 bytes": whole[:100]} {
 		place(t, parts[0], damaged)
-		expectFailure(t, j.start(), 2, filepath.Base(parts[0])+": "+cause)
+		expectRefusal(t, j.start(), filepath.Base(parts[0])+": "+cause)
 	}
 }
 
 func TestASwapIsRefusedIfALookupTableCannotBeReadAgain(t *testing.T) {
 	j := newWatchedJob(t, "--lookup", "pages=-", "--to", "print", "--to", "bots=blackhole")
 	j.install("udfs/clicks")
-	expectFailure(t, j.start("--lookup", "pages=more.csv"), 2, "given twice")
+	expectRefusal(t, j.start("--lookup", "pages=more.csv"), "given twice")
 	p := j.start()
 	_, err := p.Stdin.WriteString(`{"id":1,"section":"news"}` + "\n")
 	must(t, err)

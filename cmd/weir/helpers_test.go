@@ -60,10 +60,10 @@ func expectEqual(t *testing.T, what, got, want string) {
 	}
 }
 
-// expectFailure waits for a process to end with a status and a message.
-func expectFailure(t *testing.T, p *weirtest.Process, status int, text string) {
+// expectRefusal waits for a process to end with status 2 and a message.
+func expectRefusal(t *testing.T, p *weirtest.Process, text string) {
 	t.Helper()
-	if got := p.Wait(); got != status || !strings.Contains(p.Stderr(), text) {
-		t.Fatalf("exit status %d, want %d with %q:\n%s", got, status, text, p.Stderr())
+	if got := p.Wait(); got != statusRefused || !strings.Contains(p.Stderr(), text) {
+		t.Fatalf("exit status %d, want %d with %q:\n%s", got, statusRefused, text, p.Stderr())
 	}
 }

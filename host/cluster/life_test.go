@@ -144,7 +144,9 @@ func TestRefusals(t *testing.T) {
 	w.refused("needs a sink that commits", "run", "--from", from, "--to", to+"?sink.delivery-guarantee=at-least-once")
 	w.refused("is a single file", "run", "--from", from, "--to", "out.txt")
 	w.refused("dead letters: dead.jsonl is a single file", "run", "--from", from, "--to", to, "--dead-letters", "dead.jsonl")
-	w.refused("needs --state", "run", "--from", from, "--to", to, "--state", "")
+	if p := weirtest.Start(t, w.dir, "run", "--cluster", w.name, "--from", from, "--to", to); p.Wait() != 2 || !strings.Contains(p.Stderr(), "needs --state") {
+		t.Errorf("a cluster with no state: %s", p.Stderr())
+	}
 	w.refused("--drain cannot", "run", "--from", from, "--to", to, "--drain")
 	w.refused("does not swap", "run", "--from", from, "--to", to, "--watch")
 	w.refused("letters, digits", "run", "--from", from, "--to", to, "--cluster", "a/b")
