@@ -152,19 +152,21 @@ func stopOnSignal(ctx context.Context, opened <-chan runner, abandon func(error)
 	}()
 }
 
-// checkOwnFiles keeps --summary and --cpu-profile, which are easily taken for switches, from replacing what the job reads.
+// checkOwnFiles keeps what is written outside of any sink off the files that the job reads. --summary and
+// --cpu-profile are easily taken for switches.
 func (v *invocation) checkOwnFiles() error {
-	for _, path := range []string{v.summaryFile, v.cpuProfile} {
-		written, err := os.Stat(path)
-		if err != nil || !written.Mode().IsRegular() {
-			continue
-		}
-		from, _, _ := strings.Cut(v.spec.From, "?")
-		isWritten := func(input string) bool {
-			read, err := os.Stat(input)
+	from, _, _ := strings.Cut(v.spec.From, "?")
+	isRead := func(written os.FileInfo) bool {
+		return written.Mode().IsRegular() && slices.ContainsFunc([]string{from, v.spec.Script, v.spec.Tables, v.spec.ConfigFile}, func(path string) bool {
+			read, err := os.Stat(path)
 			return err == nil && os.SameFile(read, written)
-		}
-		if filepath.Ext(path) == ".wasm" || slices.ContainsFunc([]string{from, v.spec.Script, v.spec.Tables, v.spec.ConfigFile}, isWritten) {
+		})
+	}
+	if stdout, err := os.Stdout.Stat(); err == nil && isRead(stdout) {
+		return errors.New("standard output goes to a file that the job reads; redirect it to another")
+	}
+	for _, path := range []string{v.summaryFile, v.cpuProfile} {
+		if written, err := os.Stat(path); err == nil && (isRead(written) || filepath.Ext(path) == ".wasm") {
 			return fmt.Errorf("--summary and --cpu-profile take a file to write, and %s would be replaced; name another", path)
 		}
 	}
