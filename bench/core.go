@@ -10,8 +10,8 @@ import (
 
 // Inputs are sized so that Flink is timed for just over 20 s on the machine in docs/performance.md.
 var (
-	english      = dataset{"english.jsonl", 100_000_000, writeEnglish}
-	readingsJSON = dataset{"readings.jsonl", 100_000_000, readingsIn(readingAsJSON)}
+	english      = dataset{"english.jsonl", 60_000_000, writeEnglish}
+	readingsJSON = dataset{"readings.jsonl", 90_000_000, readingsIn(readingAsJSON)}
 
 	flinkWordCount = flinkOnFile("flink-wordcount", english, "", "api=datastream", "job=wordcount")
 	flinkSensors   = flinkOnFile("flink-sensors", readingsJSON, "window.sql", "api=datastream", "job=window")
@@ -83,7 +83,7 @@ func uncompared(s side) side {
 
 func twoCores(name string, input dataset) benchCase {
 	onCores := func(cores int) side {
-		return side{name: fmt.Sprintf("weir-%s-%d-core", name, cores), input: input.sized(input.records / 2),
+		return side{name: fmt.Sprintf("weir-%s-%d-core", name, cores), input: input.sized(30_000_000),
 			measure: func(h *harness, t trial) (sample, error) {
 				if err := h.cacheModule(t, module(name)); err != nil {
 					return sample{}, err

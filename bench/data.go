@@ -35,19 +35,13 @@ func (h *harness) load(d dataset) (trial, error) {
 		return t, nil
 	}
 	t.input = filepath.Join(h.dir, "data", fmt.Sprint(t.records, "-", d.name))
-	if t.input == h.loaded.input {
-		return h.loaded, nil
-	}
 	if _, err := os.Stat(t.input); err != nil {
 		if err := generate(d, t); err != nil {
 			return t, err
 		}
 	}
-	if err := eachLine(t.input, func([]byte) { t.lines++ }); err != nil {
-		return t, err
-	}
-	h.loaded = t
-	return t, nil
+	err := eachLine(t.input, func([]byte) { t.lines++ })
+	return t, err
 }
 
 func generate(d dataset, t trial) error {

@@ -69,7 +69,6 @@ type harness struct {
 	samples    map[string][]sample // by side, of this invocation
 	peersBuilt bool
 	server     string // the one that is running
-	loaded     trial  // the input that was last read into the page cache
 }
 
 func (h *harness) prepare(cases []benchCase) error {

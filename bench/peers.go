@@ -19,7 +19,7 @@ const (
 	shortestPeerSeconds = 20
 )
 
-// jvmFlags are the fastest that were tried: docs/performance.md lists the others.
+// jvmFlags favour throughput over short pauses.
 var jvmFlags = []string{"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"}
 
 func (h *harness) buildPeers() error {

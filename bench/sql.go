@@ -8,7 +8,7 @@ import (
 	"text/template"
 )
 
-var readingsCSV = dataset{"readings.csv", 40_000_000, readingsIn(readingAsCSV)}
+var readingsCSV = dataset{"readings.csv", 32_000_000, readingsIn(readingAsCSV)}
 
 // updating is Flink's best for a GROUP BY with no window, and has it write the final rows as weir does.
 var updating = []string{
@@ -17,7 +17,7 @@ var updating = []string{
 }
 
 func sqlCases() []benchCase {
-	readings := readingsJSON.sized(60_000_000)
+	readings := readingsJSON.sized(54_000_000)
 	return []benchCase{
 		sqlCase("sql", "sql-json", "window.sql", readings, 10),
 		sqlCase("sql", "sql-filter", "filter.sql", readings, 10),
