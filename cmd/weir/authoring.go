@@ -115,15 +115,17 @@ func inspectCommand() *cli.Command {
 	v := &invocation{}
 	var asJSON bool
 	return &cli.Command{
-		Name: "inspect", Usage: "show a module's steps, schemas and parameters", ArgsUsage: "MODULE",
-		Description: `weir inspect myjob/myjob.wasm
+		Name: "inspect", Usage: "show a module's steps, schemas and parameters", ArgsUsage: "[MODULE]",
+		Description: `MODULE is a .wasm file or a project's folder, by default the current one.
+
+weir inspect myjob/myjob.wasm
 weir inspect myjob --json`,
 		Flags: []cli.Flag{
 			toggle("json", "", "write the module's manifest", &asJSON),
 			&cli.StringSliceFlag{Name: "param", Usage: "give the module a parameter, as `KEY=VALUE`", KeepSpace: true, Action: v.setParams},
 		},
 		Action: func(c *cli.Context) error {
-			path, err := argument(c, nil)
+			path, err := argument(c, new("."))
 			if err != nil {
 				return err
 			}

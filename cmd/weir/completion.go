@@ -24,7 +24,7 @@ weir completion fish | source     # in ~/.config/fish/config.fish`,
 			case shell == "zsh":
 				script = "autoload -U bashcompinit && bashcompinit\n" + bashCompletion(c.App)
 			case shell == "fish":
-				script = fishCompletion(c.App)
+				script = fishCompletion(c.App.VisibleCommands(), "__fish_use_subcommand")
 			default:
 				err = fmt.Errorf("%q is not bash, zsh or fish", shell)
 			}
@@ -35,25 +35,42 @@ weir completion fish | source     # in ~/.config/fish/config.fish`,
 }
 
 func bashCompletion(app *cli.App) string {
-	var commands []string
 	var cases strings.Builder
+	offer := func(pattern string, names []string) {
+		fmt.Fprintf(&cases, "\t%s) names='%s --help' ;;\n", pattern, strings.Join(names, " "))
+	}
+	offer("1:*", append(commandNames(app.VisibleCommands()), "--version"))
 	for _, command := range app.VisibleCommands() {
-		commands = append(commands, command.Name)
-		fmt.Fprintf(&cases, "\t*:%s:-*) names='--help", command.Name)
-		for _, flag := range ownFlags(command) {
-			cases.WriteString(" --" + flag.Names()[0])
+		if subcommands := command.VisibleCommands(); subcommands != nil {
+			offer("2:"+command.Name+":*", commandNames(subcommands))
 		}
-		cases.WriteString("' ;;\n")
+		for _, sub := range command.VisibleCommands() {
+			offer("*:"+command.Name+":"+sub.Name+":-*", flagNames(sub))
+		}
+		offer("*:"+command.Name+":*:-*", flagNames(command))
 	}
 	return fmt.Sprintf(`_weir() {
 	local names= typed=${COMP_WORDS[COMP_CWORD]}
-	case $COMP_CWORD:${COMP_WORDS[1]}:$typed in
-	1:*) names='%s --help --version' ;;
+	case $COMP_CWORD:${COMP_WORDS[1]}:${COMP_WORDS[2]}:$typed in
 %s	esac
 	COMPREPLY=($(compgen -W "$names" -- "$typed"))
 }
 complete -o default -F _weir weir
-`, strings.Join(commands, " "), &cases)
+`, &cases)
+}
+
+func commandNames(commands []*cli.Command) (names []string) {
+	for _, command := range commands {
+		names = append(names, command.Name)
+	}
+	return names
+}
+
+func flagNames(command *cli.Command) (names []string) {
+	for _, flag := range ownFlags(command) {
+		names = append(names, "--"+flag.Names()[0])
+	}
+	return names
 }
 
 func ownFlags(command *cli.Command) (flags []cli.DocGenerationFlag) {
@@ -66,14 +83,14 @@ func ownFlags(command *cli.Command) (flags []cli.DocGenerationFlag) {
 }
 
 // fishCompletion differs from the library's in that fish still offers files.
-func fishCompletion(app *cli.App) string {
-	var script strings.Builder
-	for _, command := range app.VisibleCommands() {
-		fmt.Fprintf(&script, "complete -c weir -n __fish_use_subcommand -f -a %s -d %s\n", command.Name, shellWord(command.Usage))
+func fishCompletion(commands []*cli.Command, condition string) (script string) {
+	for _, command := range commands {
+		chosen := "__fish_seen_subcommand_from " + command.Name
+		script += fmt.Sprintf("complete -c weir -n '%s' -f -a %s -d %s\n", condition, command.Name, shellWord(command.Usage))
 		for _, flag := range ownFlags(command) {
-			fmt.Fprintf(&script, "complete -c weir -n '__fish_seen_subcommand_from %s' -l %s -d %s\n",
-				command.Name, flag.Names()[0], shellWord(strings.ReplaceAll(flag.GetUsage(), "`", "")))
+			script += fmt.Sprintf("complete -c weir -n '%s' -l %s -d %s\n", chosen, flag.Names()[0], shellWord(strings.ReplaceAll(flag.GetUsage(), "`", "")))
 		}
+		script += fishCompletion(command.VisibleCommands(), chosen)
 	}
-	return script.String()
+	return script
 }
