@@ -35,10 +35,10 @@ dist: $(PLATFORMS:%=dist-%)
 dist-%: TARGET = CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
 dist-%: FOLDER = $(DIST)/weir-$*
 dist-%: udfs
-	rm -rf $(FOLDER) && mkdir -p $(FOLDER)/udfs
-	$(TARGET) go build -buildvcs=auto $(DIST_FLAGS) -o $(FOLDER)/weir ./cmd/weir
-	cp $(UDFS:%=bin/udfs/%.wasm) $(FOLDER)/udfs
-	cp -R LICENSE README.md docs $(FOLDER)
+	rm -rf $(FOLDER) && mkdir -p $(FOLDER)/bin/udfs
+	$(TARGET) go build -buildvcs=auto $(DIST_FLAGS) -o $(FOLDER)/bin/weir ./cmd/weir
+	cp $(UDFS:%=bin/udfs/%.wasm) $(FOLDER)/bin/udfs
+	cp -R LICENSE README.md docs examples udfs $(FOLDER)
 	$(TARGET) go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/weir | sort -u | \
 		while read -r path dir; do echo "==== $$path"; find "$$dir" -maxdepth 1 -type f \
 			\( -iname 'LICEN*' -o -iname 'COPYING*' -o -iname 'NOTICE*' \) -exec cat {} +; done >$(FOLDER)/THIRD-PARTY-LICENSES

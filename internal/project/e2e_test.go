@@ -47,10 +47,10 @@ func TestAnUnpackedArchive(t *testing.T) {
 	contains(t, read(t, filepath.Join(dir, "SHA256SUMS")), fmt.Sprintf("%x  %s.tar.gz\n", sum, name))
 	unpacked := filepath.Join(dir, name)
 	contains(t, read(t, filepath.Join(unpacked, "THIRD-PARTY-LICENSES")), "tetratelabs/wazero", "Apache License")
-	contains(t, shell(t, unpacked, "go version -m weir; ./weir --version"), "CGO_ENABLED=0", "weir version v")
-	contains(t, shell(t, unpacked, "echo a a | ./weir run udfs/wordcount.wasm"), `{"word":"a","count":2}`)
-	threeCommands(t, unpacked, "")
-	threeCommands(t, unpacked, "--lang rust")
+	contains(t, shell(t, unpacked, "go version -m bin/weir; bin/weir --version"), "CGO_ENABLED=0", "weir version v")
+	contains(t, shell(t, unpacked, "bin/weir run bin/udfs/wordcount.wasm --from examples/book.txt"), `{"word":"river","count":2}`)
+	threeCommands(t, filepath.Join(unpacked, "bin"), "")
+	threeCommands(t, filepath.Join(unpacked, "bin"), "--lang rust")
 }
 
 func TestGoInstallInAClone(t *testing.T) {
