@@ -112,7 +112,7 @@ func TestSwappingTheModule(t *testing.T) {
 
 	place(t, filepath.Join(j.dir, "job.wasm"), "not a module")
 	p.Signal(syscall.SIGHUP)
-	p.AwaitText("the old one runs on")
+	p.AwaitText("weir: the new module is refused, and the old one runs on: ")
 	j.add(reading("a", 0, 2))
 	p.AwaitText("(a,3)")
 

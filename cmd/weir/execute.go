@@ -64,7 +64,7 @@ func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal, watch f
 	if err != nil {
 		return err
 	}
-	reloader := &job.Reloader{Spec: &v.spec, Loaded: loaded, Watch: v.watch, Log: terminal.log}
+	reloader := &job.Reloader{Spec: &v.spec, Loaded: loaded, Watch: v.watch, Log: terminal.log, Complain: terminal.complain}
 	defer func() { reloader.Loaded.Close() }()
 	if v.config.DeadLetters = loaded.DeadLetters; loaded.ReadsStdin() {
 		v.config.Stdin = os.Stdin

@@ -72,6 +72,15 @@ func (t *terminal) end(s host.Status) {
 	}
 }
 
+// complain shows a cause line by line, as a compiler wrote it.
+func (t *terminal) complain(message string, cause error) {
+	if t.jsonLogs {
+		t.log.Error(message, "cause", cause)
+	} else {
+		fmt.Fprintf(t.stderr, "weir: %s: %v\n", message, cause)
+	}
+}
+
 // explain logs an error if logs are JSON, so that all of standard error is.
 func (t *terminal) explain(err error) error {
 	if err == nil || !t.jsonLogs {

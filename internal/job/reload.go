@@ -22,6 +22,8 @@ type Reloader struct {
 	// Watch reloads whenever one of the plan's files has changed.
 	Watch bool
 	Log   *slog.Logger
+	// Complain reports a reload that failed.
+	Complain func(message string, cause error)
 }
 
 const watchInterval = 200 * time.Millisecond
@@ -51,7 +53,7 @@ func (r *Reloader) Run(ctx context.Context, signals <-chan os.Signal) {
 			loaded = r.Loaded.marks
 			r.Log.Info("swapped in the new module")
 		} else if ctx.Err() == nil {
-			r.Log.Error("the new module is refused, and the old one runs on", "cause", err)
+			r.Complain("the new module is refused, and the old one runs on", err)
 		}
 	}
 }
