@@ -138,7 +138,7 @@ func takesValue(command *cli.Command, name string) bool {
 // argument returns a command's one argument, or fallback if there is none and fallback is not nil.
 func argument(c *cli.Context, fallback *string) (string, error) {
 	switch {
-	case c.NArg() == 1:
+	case c.NArg() == 1 && c.Args().First() != "":
 		return c.Args().First(), nil
 	case c.NArg() == 0 && fallback != nil:
 		return *fallback, nil

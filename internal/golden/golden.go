@@ -45,6 +45,9 @@ var ErrFailed = errors.New("a golden case failed")
 
 // Run runs every case.
 func (s *Suite) Run(ctx context.Context) error {
+	if _, err := os.Stat(s.Dir); err != nil {
+		return err
+	}
 	root := filepath.Join(s.Dir, "testdata")
 	entries, err := os.ReadDir(root)
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() || strings.HasPrefix(e.Name(), ".") })
@@ -55,7 +58,14 @@ func (s *Suite) Run(ctx context.Context) error {
 	}
 	failed := 0
 	for _, e := range entries {
-		report, err := s.runCase(ctx, filepath.Join(root, e.Name()))
+		dir := filepath.Join(root, e.Name())
+		if !exists(filepath.Join(dir, scriptFile)) {
+			// A module that does not build is no fault of the case.
+			if _, err := s.Module(); err != nil {
+				return err
+			}
+		}
+		report, err := s.runCase(ctx, dir)
 		if err != nil {
 			return fmt.Errorf("case %s: %w", e.Name(), err)
 		}
