@@ -41,7 +41,7 @@ func Handshake(ctx context.Context, conn net.Conn, address string, config *tls.C
 // Explain adds the cause and the cure to an error from a TLS connection.
 // lasting reports a fault of certificates or settings, which no retry mends.
 // Any other error comes back unchanged.
-func Explain(err error) (explained error, lasting bool) { //nolint:revive,staticcheck // The error is the main result.
+func Explain(err error) (explained error, lasting bool) { //nolint:revive // The error is the main result.
 	if errors.As(err, new(explainedError)) {
 		return err, true
 	}
