@@ -189,6 +189,49 @@ func TestTheFirstBadRecordIsTheOneReported(t *testing.T) {
 	}
 }
 
+func TestARecordThatIsPartlyInTheResultsIsNotToBeFedBack(t *testing.T) {
+	w := newWorld()
+	p, root := newPlan()
+	copies := func(counts ...int) func(*record.Batch, int) (n int, err error) {
+		return func(*record.Batch, int) (n int, err error) {
+			if n, counts = counts[0], counts[1:]; n == 0 {
+				err = errors.New("refused")
+			}
+			return n, err
+		}
+	}
+	// The record's two rows reach the last step in two batches, and only the second fails.
+	last := root.Then("double", rowwise{eventSchema, 9, copies(2)}.asMap()).Then("divide", rowwise{eventSchema, 1, copies(1, 1)}.asMap())
+	into(last.Then("check", rowwise{eventSchema, 9, copies(1, 0)}.asMap()), "out")
+	w.feed([]event{{key: "a"}}, func() int { return 1 })
+	must(t, runJob(t, p, w.config(1)))
+	w.expect(t, "out", "+I[a, 0, 0]")
+	if letters := w.rows("letters"); len(letters) != 1 || !strings.Contains(letters[0], `"replay":false`) {
+		t.Errorf("the letters are %q", letters)
+	}
+}
+
+func TestATickBeforeTheFirstChunkLeavesTheWatermark(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		behind := []connectors.Partition{{Name: "fast"}, {Name: "slow"}}
+		w := newWorld()
+		w.source.Bounded = false
+		config := w.config(1)
+		config.State = t.TempDir()
+		stop := start(t, windowedSum(), config)
+		w.send("fast", behind, event{"a", 5000, 1, 0})
+		w.send("slow", nil, event{"a", 10, 2, 0})
+		must(t, stop())
+
+		stop = start(t, windowedSum(), config)
+		time.Sleep(time.Second)
+		w.send("slow", behind, event{"a", 20, 4, 0}, event{"a", 1500, 8, 0})
+		must(t, stop())
+		w.expect(t, "out", "+I[a, 6]")
+		w.expect(t, "letters")
+	})
+}
+
 func TestUpdatingResultsFitTheirSink(t *testing.T) {
 	sums := []event{{"a", 0, 1, 0}, {"b", 0, 5, 0}, {"a", 0, 2, 0}}
 	// UPDATE t SET key = next(key): each row takes a key before its holder has left it.

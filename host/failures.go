@@ -134,7 +134,8 @@ func (f *failures) wholeRecord(group []failure) bool {
 		return false
 	}
 	origins := f.batch.Origins
-	return (first == 0 || origins[first-1] != origins[first]) && (last+1 == len(origins) || origins[last+1] != origins[last])
+	return !slices.Contains(f.pass.divided, origins[first]) &&
+		(first == 0 || origins[first-1] != origins[first]) && (last+1 == len(origins) || origins[last+1] != origins[last])
 }
 
 func (f *failures) write(one failure, replay bool) {

@@ -37,6 +37,8 @@ type pass struct {
 	// processing is the timeline of steps that have no event time.
 	processing operators.Timeline
 	letters    []letter
+	// divided has the records whose rows went on in more than one batch.
+	divided []int32
 
 	// Time is charged to one step at a time.
 	current *node
@@ -54,7 +56,7 @@ type flow struct {
 // run carries a task through its tree. A failure ends the job, but only once every earlier chunk is done: so the error
 // is that of the first bad chunk, whatever the parallelism.
 func (p *pass) run(t task) {
-	p.task, p.records, p.letters = t, 0, p.letters[:0]
+	p.task, p.records, p.letters, p.divided = t, 0, p.letters[:0], p.divided[:0]
 	p.worker.Now = t.now
 	p.current, p.since = t.root, time.Now()
 	if t.Records != nil {
@@ -193,6 +195,8 @@ func (m *mapStep) push(p *pass, f flow) error {
 		}
 		if from = next; from >= in.Len {
 			failures.file()
+		} else if origin := in.Origins[from]; origin == in.Origins[from-1] {
+			p.divided = append(p.divided, origin)
 		}
 		if err := p.send(m.node, flow{out, f.timeline, f.last && from >= in.Len}); err != nil {
 			return err
