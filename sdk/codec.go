@@ -166,7 +166,9 @@ func nullCodec(t reflect.Type, element *codec) *codec {
 }
 
 // flatSliceCodec is sliceCodec with no call for each element, and none of the allocator for each slice: it cuts slices
-// from blocks, each with no capacity to spare.
+// from blocks, each with no capacity to spare. Were it inlined, Go would inline nothing in its closures.
+//
+//go:noinline
 func flatSliceCodec(element *codec) *codec {
 	const blockWords = 2 << 10
 	type sliceHeader struct {
