@@ -70,7 +70,7 @@ func (f *fields) store(p *pool, ids []uint32, columns []*record.Vector, from int
 		text := v.Type.Kind.InData() && len(v.Nulls) <= from
 		for i, id := range ids {
 			to := words[int(id)*stride+at:][:2]
-			if text && !valueAt(to).isLong() {
+			if text && (p.heap.blocks == 0 || !valueAt(to).isLong()) {
 				if s := v.Spans[from+i]; s.Len <= longestInline && int(s.Start)+16 <= len(v.Data) {
 					inline((*[16]byte)(v.Data[s.Start:]), int(s.Len)).put(to)
 					continue

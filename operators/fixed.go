@@ -91,6 +91,8 @@ const (
 	queueLimit = 1 << 18
 	// applyRun is how many rows are enough to apply together. Their entries then stay in the cache from pass to pass.
 	applyRun = 1024
+	// More tables than this, taken in turn, push each other out of the cache.
+	cachedTables = 4
 )
 
 func newFixed(a *aggregator) *fixed {
@@ -258,6 +260,9 @@ func (f *fixed) apply(t *turn) error {
 // findEntries ends a table's wait, and returns its rows with their entries.
 func (f *fixed) findEntries(t *turn, q *waiting) group {
 	w, before := q.window, q.live
+	if len(f.waiting) > cachedTables {
+		w.warm(len(q.picked))
+	}
 	q.ids = resized(q.ids, len(q.picked))
 	f.obtainPicked(t, w.table, q.picked, q.ids)
 	f.tables.entries += w.live - before

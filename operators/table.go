@@ -132,6 +132,22 @@ func touch(words []uint64, stride int, ids []uint32) (sum uint64) {
 	return sum
 }
 
+// warm reads the table from end to end if so many lookups would touch much of it. That is for a table that has left the
+// cache, since memory is far quicker read in order.
+func (t *table) warm(lookups int) {
+	const line, linesPerLookup = 8, 4
+	sum := t.heap.touched
+	for _, words := range [...][]uint64{t.block, t.words[:min(int(t.end)*t.stride, len(t.words))]} {
+		if len(words) > min(lookups*linesPerLookup*line, 2*cachedWords) {
+			continue
+		}
+		for at := 0; at < len(words); at += line {
+			sum += words[at]
+		}
+	}
+	t.heap.touched = sum
+}
+
 func mismatches(words []uint64, stride int, keys []value, picked []int32, ids []uint32, missed *[passSize]uint8) (n int) {
 	ids = ids[:len(picked)]
 	for i, k := range picked {
