@@ -175,21 +175,22 @@ func (h *heap) replace(words []uint64, it item) {
 	h.keep(it).put(words)
 }
 
-// warm brings into the cache the first of what some entries own, so that the misses overlap.
-func (h *heap) warm(p *pool, ids []uint32) {
+// warm brings into the cache the start of some values and lists of the entries, so that the misses overlap.
+func (h *heap) warm(p *pool, ids []uint32, values, lists []encoded) {
 	if h.blocks < cachedWords/8 {
 		return
 	}
-	sum := h.touched
-	for _, id := range ids {
-		e := p.entry(id)
-		for i := range p.values {
-			if v := valueAt(e[p.values[i].at:]); v.tag() == tagStored {
-				sum += h.from(v.place())[0]
+	sum, words, stride := h.touched, p.words, p.stride
+	for _, v := range values {
+		for _, id := range ids {
+			if hi := words[int(id)*stride+v.at+1]; hi>>tagShift == tagStored {
+				sum += h.from(value{hi: hi}.place())[0]
 			}
 		}
-		for i := range p.lists {
-			if r := e[p.lists[i].at]; r != 0 {
+	}
+	for _, list := range lists {
+		for _, id := range ids {
+			if r := words[int(id)*stride+list.at]; r != 0 {
 				sum += h.from(r)[0]
 			}
 		}

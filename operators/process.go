@@ -20,7 +20,7 @@ const (
 // The module fires a key's timers along with its rows, key by key, so results are collected and then put in order.
 type process struct {
 	keyed
-	alarms [2]alarms
+	alarms [2]wheel
 	timers int64
 
 	work  plan.Processing
@@ -42,7 +42,7 @@ type process struct {
 
 func newProcess(s *state) *process {
 	p := &process{keyed: newKeyed(s), list: record.NewBatch(s.Item)}
-	p.alarms = [2]alarms{newAlarms(&p.table.pool, processAlarms), newAlarms(&p.table.pool, processAlarms+1)}
+	p.alarms = [2]wheel{{bells: bells{&p.table.pool, processAlarms}}, {bells: bells{&p.table.pool, processAlarms + 1}}}
 	p.work = plan.Processing{Keys: record.NewBatch(s.Key), Slots: plan.Slots{States: record.NewBatch(s.State)}}
 	p.work.ReadList = func(slot int32) *record.Batch {
 		p.list.Reset()
@@ -126,16 +126,16 @@ func (p *process) takeTogether(t *turn, ids []uint32) error {
 // dueKeys appends entries that have a timer due, until there are so many. One may come twice.
 func (p *process) dueKeys(t *turn, ids []uint32, most int) []uint32 {
 	for kind, now := range [2]int64{t.watermark, t.Timeline.Now} {
-		for len(ids) < most {
-			d, rang := p.alarms[kind].next(now)
-			if !rang {
-				break
-			}
-			id := uint32(d.id)
-			if timers := p.timersOf(p.table.entry(id), kind); len(timers) > 0 && timers[0] <= now {
-				ids = append(ids, id)
-			} else if len(timers) > 0 {
-				p.alarms[kind].set(id, timers[0], 0)
+		for len(ids) < most && p.alarms[kind].due(now) {
+			var room [passSize]uint32
+			woken := p.alarms[kind].ring(room[:min(passSize, most-len(ids))])
+			p.heap.warm(&p.table.pool, woken, nil, p.layout.lists[kind:kind+1])
+			for _, id := range woken {
+				if timers := p.timersOf(p.table.entry(id), kind); len(timers) > 0 && timers[0] <= now {
+					ids = append(ids, id)
+				} else if len(timers) > 0 {
+					p.alarms[kind].set(id, timers[0])
+				}
 			}
 		}
 	}
@@ -158,7 +158,7 @@ func (p *process) call(t *turn) ([]bool, error) {
 		return nil, nil
 	}
 	w.In, w.Now, w.Timers = t.Batch, t.Timeline.Now, w.Timers[:0]
-	p.heap.warm(entries, ids)
+	p.heap.warm(entries, ids, p.layout.values, p.layout.lists[:2])
 	w.Keys.Reset()
 	w.States.Reset()
 	decodeKeys(w.Keys.Columns, entries, ids)
@@ -208,7 +208,7 @@ func (p *process) storeTimers(timers []plan.Timer) {
 				stored[i] = timers[i].At
 			}
 			if n > 0 {
-				p.alarms[kind].set(id, timers[0].At, 0)
+				p.alarms[kind].set(id, timers[0].At)
 			}
 			timers = timers[n:]
 		}
@@ -318,7 +318,7 @@ func (p *process) rearm(first uint32) (n int64) {
 			e := p.table.entry(id)
 			e[processAlarms+kind] = 0
 			if timers := p.timersOf(e, kind); len(timers) > 0 {
-				p.alarms[kind].set(id, timers[0], 0)
+				p.alarms[kind].set(id, timers[0])
 				n += int64(len(timers))
 			}
 		}

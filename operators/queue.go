@@ -58,49 +58,64 @@ func (q *queue) discard() {
 	q.block, q.items = nil, nil
 }
 
-// alarms wakes entries of a pool. Most alarms are put off again and again, as a session's is by each row, so putting
-// one off costs nothing: it rings early, and its owner sets it again.
-type alarms struct {
-	queue
+// bells says when the entries of a pool are to be woken. Most alarms are put off again and again, as a session's is by
+// each row, so putting one off costs nothing: it rings early, and its owner sets it again.
+type bells struct {
 	pool *pool
 	// at is the word of an entry that has the time for which it is queued. Other deadlines for it are stale.
 	at int
 }
 
-func newAlarms(p *pool, at int) alarms { return alarms{queue{memory: p.heap.memory}, p, at} }
+// alarms wakes entries in order of time.
+type alarms struct {
+	queue
+	bells
+}
+
+func newAlarms(p *pool, at int) alarms { return alarms{queue{memory: p.heap.memory}, bells{p, at}} }
 
 // alarmWord keeps the order of times, and leaves 0 for an alarm that is not set.
 func alarmWord(at int64) uint64 { return uint64(max(at, math.MinInt64+1)) ^ 1<<63 }
 
 func alarmTime(word uint64) int64 { return int64(word ^ 1<<63) }
 
-// set makes sure that an entry is woken at the given time or before.
-func (a *alarms) set(id uint32, at, tie int64) {
-	word := &a.pool.entry(id)[a.at]
-	if *word != 0 && *word <= alarmWord(at) {
-		return
-	}
-	if len(a.items) > 2*a.pool.live+64 {
-		a.sweep()
-	}
-	*word = alarmWord(at)
-	a.push(deadline{at, tie, int64(id)})
+// ringsBy reports whether an entry is to be woken at the given time or before.
+func (b *bells) ringsBy(id uint32, at int64) bool {
+	word := b.pool.entry(id)[b.at]
+	return word != 0 && word <= alarmWord(at)
 }
 
-// take reports whether d is an entry's current alarm, and if so unsets it.
-func (a *alarms) take(d deadline) bool {
-	e := a.pool.entry(uint32(d.id))
-	if valueAt(e).tag() == tagVacant || e[a.at] != alarmWord(d.at) {
+func (b *bells) arm(id uint32, at int64) { b.pool.entry(id)[b.at] = alarmWord(at) }
+
+// mostlyStale reports whether so many deadlines are worth a sweep.
+func (b *bells) mostlyStale(deadlines int) bool { return deadlines > 2*b.pool.live+64 }
+
+// take reports whether a time is that of an entry's current alarm, and if so unsets it.
+func (b *bells) take(id uint32, at int64) bool {
+	e := b.pool.entry(id)
+	if valueAt(e).tag() == tagVacant || e[b.at] != alarmWord(at) {
 		return false
 	}
-	e[a.at] = 0
+	e[b.at] = 0
 	return true
+}
+
+// set makes sure that an entry is woken at the given time or before.
+func (a *alarms) set(id uint32, at, tie int64) {
+	if a.ringsBy(id, at) {
+		return
+	}
+	if a.mostlyStale(len(a.items)) {
+		a.sweep()
+	}
+	a.arm(id, at)
+	a.push(deadline{at, tie, int64(id)})
 }
 
 // next returns an alarm that has rung by now, if there is one.
 func (a *alarms) next(now int64) (deadline, bool) {
 	for a.due(now) {
-		if d := a.pop(); a.take(d) {
+		if d := a.pop(); a.take(uint32(d.id), d.at) {
 			return d, true
 		}
 	}
@@ -113,13 +128,13 @@ func (a *alarms) sweep() {
 	all := a.items
 	a.items = a.items[:0]
 	for _, d := range all {
-		if a.take(d) {
+		if a.take(uint32(d.id), d.at) {
 			d.tie = math.MinInt64
 			a.push(d)
 		}
 	}
 	for _, d := range a.items {
-		a.pool.entry(uint32(d.id))[a.at] = alarmWord(d.at)
+		a.arm(uint32(d.id), d.at)
 	}
 }
 
