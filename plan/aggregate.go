@@ -91,7 +91,7 @@ type Fold struct {
 // Folder runs a Fold. It keeps nothing between calls: the accumulators come and go with each.
 type Folder interface {
 	// Fold adds rows to accumulators, in order. It returns all the accumulators, by slot, valid until its next call.
-	// A row that fails, which it reports by its row in In, changes nothing.
+	// An entry that fails, which it reports by its row in In, changes nothing; under a Trace, nor do that row's others.
 	Fold(f *Folding, fail Fail) (*record.Batch, error)
 	// Merge returns, for each i, row i of earlier merged with row i of later. They are sessions, in start order.
 	Merge(earlier, later *record.Batch) (*record.Batch, error)

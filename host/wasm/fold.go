@@ -39,7 +39,8 @@ func (a *aggregator) Merge(earlier, later *record.Batch) (*record.Batch, error) 
 	return a.merger.Fold(work, func(_ int, cause error) error { return fmt.Errorf("merge two sessions: %w", cause) })
 }
 
-// folder runs one fold function. Its unit of work is a row, with the entries for all of that row's windows.
+// folder runs one fold function. Its unit of work is an entry: whether a row's entries for its windows are neighbours
+// depends on the batch, and so must not matter. Only under a trace are they always, and there they fail together.
 type folder struct {
 	splitter
 	function uint32
@@ -59,9 +60,10 @@ func (f *folder) Fold(work *plan.Folding, fail plan.Fail) (*record.Batch, error)
 	f.work, f.fail = work, fail
 	f.ledger.open(work.Accumulators, len(work.Started))
 	starts, units, previous := slices.Grow(f.starts[:0], len(work.Rows)+1)[:len(work.Rows)+1], 0, int32(-1)
+	single := bit(work.Trace == nil)
 	for i, row := range work.Rows {
 		starts[units] = int32(i)
-		units, previous = units+int(bit(row != previous)), row
+		units, previous = units+int(bit(row != previous)|single), row
 	}
 	f.starts = append(starts[:units], int32(len(work.Rows)))
 	most := max(1, foldBytes*units/(len(work.Rows)*int(f.in.Stride(f.module.manifest.PointerSize))+1))

@@ -237,6 +237,18 @@ func TestAFailedRowLeavesAccumulatorsAsTheyWere(t *testing.T) {
 		want(t, "a -5-5 [x]\na 0-10 [x y]\na 5-15 [y]\n", "told to panic")
 }
 
+func TestAReduceFailsInTheSameWindowsWhateverTheBatches(t *testing.T) {
+	for _, files := range [][]string{{"a 1 x, a 6 fail"}, {"a 1 x", "a 6 fail"}} {
+		in := t.TempDir()
+		for i, text := range files {
+			write(t, in, fmt.Sprint(i), events(text))
+		}
+		// The second row is the first of its later window, where no reduce is called.
+		weir(t, t.TempDir(), goOn("run", weirtest.Module(t, guestFolder), "--param", "job=reduce", "--from", in, "--time", "ts", "--window", "hop:10ms/5ms")...).
+			want(t, "a: x\na: x\na: fail\n", "told to fail")
+	}
+}
+
 func TestSessionsMerge(t *testing.T) {
 	input := events("a 20 late, a 1 early, a 50 apart, a 10 bridge")
 	o := runJob(t, "gather", input, "--time", "ts", "--window", "session:10ms")

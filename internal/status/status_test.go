@@ -100,7 +100,7 @@ func TestRecordsAreTextAndStayOnTheMachine(t *testing.T) {
 		{"127.0.0.1:9", "localhost.example", "", false},
 		{"127.0.0.1:9", "localhost", "192.0.2.1", false},
 	} {
-		request, response := httptest.NewRequest("GET", "/", nil), httptest.NewRecorder()
+		request, response := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
 		request.RemoteAddr, request.Host = c.peer, c.host
 		request.Header.Set("X-Forwarded-For", c.forwarded)
 		s.page(response, request)
