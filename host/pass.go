@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -68,8 +70,9 @@ func (p *pass) run(t task) {
 		if p.await(&letters.turn, t.overall) != nil {
 			return
 		}
-		if err == nil {
-			err = letters.write(p.job.ctx, &p.worker, p.letters)
+		// A reader that has gone may have seen some of this chunk's results first.
+		if len(p.letters) > 0 && (err == nil || errors.Is(err, connectors.ErrReaderGone)) {
+			err = cmp.Or(letters.write(p.job.ctx, &p.worker, p.letters), err)
 		}
 		if err != nil {
 			p.job.cancel(err)
@@ -98,11 +101,9 @@ func (p *pass) carry() (err error) {
 		p.root.rowsIn.Add(int64(p.records))
 	}
 	p.processing.After = p.processing.After[:0]
-	if err := p.send(p.root, flow{batch: batch, last: true}); err != nil {
-		return err
-	}
+	err = p.send(p.root, flow{batch: batch, last: true})
 	completeLetters(p.letters, p.Records)
-	return nil
+	return err
 }
 
 // send hands what n emits to the steps after it.
