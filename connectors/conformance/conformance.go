@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -138,9 +139,13 @@ func difference(got, want, maybe []Row, guarantee connectors.Guarantee) string {
 	return ""
 }
 
+// measuring is held by a case that watches the heap, which the large input of another would fill.
+var measuring sync.Mutex
+
 func heap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // the second empties the pools
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }

@@ -309,6 +309,8 @@ func testReadBackpressure(r *reader) {
 	if testing.Short() {
 		r.t.Skip("the backlog is large")
 	}
+	measuring.Lock()
+	defer measuring.Unlock()
 	const backlog, adds = 48 << 20, 8
 	for range adds {
 		r.add(backlog/largeText/adds, largeText)
