@@ -71,8 +71,10 @@ services-up:
 services-down:
 	services/down
 
+# One package at a time, since they restart the servers.
+e2e: PACKAGES = $(sort $(dir $(shell grep -rlx --include='*_test.go' --exclude-dir='.?*' '//go:build e2e' .)))
 e2e: all
-	services/up && go test -tags e2e -p 1 -count 1 -timeout 15m ./...; status=$$?; services/down; exit $$status
+	services/up && go test -tags e2e -p 1 -count 1 -timeout 15m $(PACKAGES); status=$$?; services/down; exit $$status
 
 bench: all rust
 	go run ./bench $(BENCH)

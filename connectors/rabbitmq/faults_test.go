@@ -76,8 +76,9 @@ func TestAFailedRecordIsRejectedToTheDeadLetterExchange(t *testing.T) {
 			"&queue.arguments.x-dead-letter-exchange=&queue.arguments.x-dead-letter-routing-key=%[3]s", queue, kind, letters))
 		job.AwaitText("state in")
 		p.publish(queue, "one", notText, "two")
+		p.expect(letters, notText)
 		p.publishTo("", queue, amqp.Publishing{Body: []byte("no ID")}) // The last acknowledgement must not end on it.
-		p.expect(letters, notText, "no ID")
+		p.expect(letters, "no ID")
 		job.AwaitText("one\ntwo\n")
 		if stop(job); strings.Contains(job.Stderr(), "reconnecting") {
 			t.Error(job.Stderr())
