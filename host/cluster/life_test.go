@@ -3,6 +3,8 @@ package cluster_test
 import (
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -191,5 +193,26 @@ func TestOnlyTheSameJobGoesOn(t *testing.T) {
 	stop(p)
 	if topics, err := w.admin.ListTopics(t.Context()); err != nil || topics.Has(old[0]) {
 		t.Errorf("the old run's topic is still there: %v", err)
+	}
+}
+
+// A process that was frozen while the job was started over finds the state so when it is next given tasks.
+func TestAReplacedRunOpensNoTask(t *testing.T) {
+	w := newWorld(t)
+	in, out := w.topic("in", 2), w.topic("out", 1)
+	args := []string{"run", "--from", w.url(in), "--to", w.url(out)}
+	first := w.join(args...)
+	first.AwaitText("this process has")
+	second := w.join(args...)
+	second.AwaitText("this process has")
+
+	file := filepath.Join(w.dir, "state", "cluster.json")
+	charter, err := os.ReadFile(file)
+	check(t, err)
+	check(t, os.WriteFile(file+".new", []byte(strings.Replace(string(charter), `"run": "`, `"run": "NEW`, 1)), 0o600))
+	check(t, os.Rename(file+".new", file))
+	stop(second)
+	if status := first.Wait(); status != 1 || !strings.Contains(first.Stderr(), "started the job over") {
+		t.Errorf("got status %d and %s", status, first.Stderr())
 	}
 }

@@ -97,15 +97,13 @@ func (j *Job) runTask(ctx context.Context, job *host.Job) error {
 }
 
 func (j *Job) sourceOf(ctx context.Context, s *stage, index int) (connectors.Source, error) {
+	// A run that was replaced has lost its checkpoints, so its task would start from the beginning and write all again.
+	c, err := j.charter.refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if !s.isFirst() {
 		return s.route.Source(index, s.parent.size(), s.input), nil
-	}
-	c := j.charter.current()
-	if index >= len(c.Inputs[s.index]) {
-		var err error
-		if c, err = j.charter.refresh(ctx); err != nil {
-			return nil, err
-		}
 	}
 	if index >= len(c.Inputs[s.index]) {
 		return nil, fmt.Errorf("the state in %s lacks the task's partition, which another process has added; was it restored from a copy?", j.outline.State)
