@@ -180,7 +180,8 @@ func (r resolver) step(step *plan.Step, s stream) (stream, plan.Op, error) {
 
 func cannotRetract(step *plan.Step, s stream) error {
 	return fmt.Errorf("step %s is a module's function, which cannot take a row back, and its input updates: %s; "+
-		"use the host's Count, Sum, Min, Max or Avg, or give the function's input a change field and handle each kind", step.Name, s.updating)
+		"use the host's Count, Sum, Min, Max or Avg; or, if a step updates, give that step a window in time with no allowed lateness; "+
+		"or, if the source does, give the module's input a change field and handle each kind", step.Name, s.updating)
 }
 
 func (r resolver) aggregate(step *plan.Step, op *plan.Aggregate, s stream) (stream, error) {
