@@ -299,3 +299,43 @@ func TestAFunctionInSQL(t *testing.T) {
 	write(t, dir, "job.sql", fmt.Sprintf(script, weirtest.Module(t, "udfs/wordcount")))
 	weir(t, dir, "sql", "job.sql").wantError(t, 2, "reduce step")
 }
+
+func TestAScalarFunctionInSQL(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "in.jsonl", `{"s":" a"}`+"\n"+`{"s":null}`+"\n"+`{"s":"b c"}`+"\n"+`{"s":""}`+"\n"+`{"s":"fail"}`+"\n"+`{"s":"d"}`+"\n")
+	script := "CREATE TABLE t (s STRING) WITH ('connector'='filesystem', 'path'='in.jsonl', 'format'='json'); CREATE FUNCTION f AS '%s'; SELECT s, UPPER(f(s)) FROM t;"
+	write(t, dir, "job.sql", fmt.Sprintf(script, weirtest.Module(t, guestFolder)))
+	weir(t, dir, goOn("sql", "job.sql")...).want(t, "+I[ a, A]\n+I[null, null]\n+I[, null]\n+I[d, D]\n", "one", "told to fail")
+}
+
+func TestMetadataFillsAField(t *testing.T) {
+	in := t.TempDir()
+	write(t, in, "first.jsonl", events("a 1 x"))
+	write(t, in, "second.jsonl", events("b 2 y"))
+	weir(t, t.TempDir(), "run", weirtest.Module(t, guestFolder), "--param", "job=metadata", "--from", in, "--parallelism", "1").
+		want(t, "a first.jsonl x\nb second.jsonl y\n")
+}
+
+func TestAClockTimerFiresWhileTheInputIsIdle(t *testing.T) {
+	p := weirtest.Start(t, t.TempDir(), "run", weirtest.Module(t, guestFolder), "--param", "job=clock", "--format", "json")
+	_, err := fmt.Fprint(p.Stdin, events("a 50 soon, b 86400000 tomorrow"))
+	weirtest.Must(t, err)
+	const soon = "a soon clock=true early=false ended=false\n"
+	p.Await("the timer", func() bool { return strings.Contains(p.Stdout(), "\n") })
+	if got := p.Stdout(); got != soon {
+		t.Fatalf("before the end it gave %q, want %q", got, soon)
+	}
+	p.Stdin.Close()
+	p.Succeed()
+	if got := p.Stdout(); got != soon {
+		t.Errorf("the end of the input fired a timer before its time: %q", got)
+	}
+}
+
+func TestAdviceAfterAStepThatUpdates(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "tables.sql", "CREATE TABLE t (`key` STRING, ts BIGINT, word STRING) WITH "+
+		"('connector'='filesystem', 'path'='"+t.TempDir()+"', 'format'='csv', 'source.monitor-interval'='1s');")
+	weir(t, dir, "run", weirtest.Module(t, guestFolder), "--param", "job=recount", "--tables", "tables.sql", "--from", "t").
+		wantError(t, 2, "step count has no window", "give that step a window")
+}

@@ -18,6 +18,7 @@ import (
 var jobs = map[string]func(){
 	"map": mapJob, "key": keyJob, "reduce": reduceJob, "process": processJob, "types": typesJob, "stored": storedJob,
 	"collect": collectJob, "changes": changesJob, "gather": gatherJob, "lists": listsJob, "host": hostJob,
+	"clock": clockJob, "metadata": metadataJob, "recount": recountJob,
 	"nothing":  func() {},
 	"channel":  func() { sdk.Input[struct{ C chan int }]() },
 	"required": func() { sdk.RequiredParam[int]("size", "how large"); mapJob() },
@@ -271,4 +272,32 @@ func hostJob() {
 	sdk.NamedOutput("avg", sdk.Avg(byKey, ts, show))
 	sdk.NamedOutput("min", sdk.Min(byKey, func(e Event) string { return e.Word }, show))
 	sdk.NamedOutput("max", sdk.Max(byKey, func(e Event) float64 { return float64(e.TS) / 2 }, show))
+}
+
+// clockJob sets two timers by the clock for each row, and takes back the earlier.
+func clockJob() {
+	sdk.Output(sdk.Process(events(), func(c *sdk.Context[string, string], e Event, _ *sdk.Out[string]) {
+		*c.Update() = e.Word
+		deleted := sdk.Timer{At: c.Now().Add(10 * time.Millisecond), Clock: true}
+		c.SetTimer(deleted)
+		c.SetTimer(sdk.Timer{At: c.Now().Add(time.Duration(e.TS) * time.Millisecond), Clock: true})
+		c.DeleteTimer(deleted)
+	}, func(c *sdk.Context[string, string], t sdk.Timer, out *sdk.Out[string]) {
+		word, _ := c.State()
+		out.Emit(fmt.Sprintf("%s %s clock=%t early=%t ended=%t", c.Key, word, t.Clock, c.Now().Before(t.At), c.Ended()))
+	}))
+}
+
+func metadataJob() {
+	type row struct {
+		Key  string
+		File string `weir:",metadata=file.name"`
+		Word string
+	}
+	sdk.Output(sdk.Map(sdk.Input[row](), func(r row) string { return r.Key + " " + r.File + " " + r.Word }))
+}
+
+// recountJob gives the updates of a count to a reduce.
+func recountJob() {
+	sdk.Output(together(sdk.Count(events(), show)).Reduce(func(a, b string) string { return a + b }))
 }
