@@ -51,6 +51,22 @@ func TestAMistakeShowsItsLineAndNoSecret(t *testing.T) {
 	}
 }
 
+func TestNoWayOfWritingASecretShowsIt(t *testing.T) {
+	for _, script := range []string{
+		"SET s3.secret-key=hunter2;",
+		"set s3.secret-key = 'hunter2';",
+		"CREATE TABLE t (a INT) WITH (password = 'hunter2')",
+		`CREATE TABLE t (a INT) WITH ('a' = 'b', password = "hunter2")`,
+		"CREATE TABLE t (a INT) WITH (password' = 'hunter2')",
+		"CREATE TABLE t (a IN) WITH ('basic-auth.user-info' = 'me:hunter2')",
+		"CREATE TABLE t (a IN) WITH ('header.Authorization' = 'Bearer hunter2')",
+	} {
+		if _, err := planOf(script); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s\ngot %v", script, err)
+		}
+	}
+}
+
 func TestLimits(t *testing.T) {
 	const table = "CREATE TABLE v0 (a INT) WITH ('connector' = 'datagen');"
 	views := func(n int, query string) string {
