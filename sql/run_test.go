@@ -203,3 +203,24 @@ func TestTwoInsertsIntoOneTableLoseNothing(t *testing.T) {
 		t.Errorf("two writers of one file were not refused: %v %v", o.refusal, o.failure)
 	}
 }
+
+func TestTimeToLiveReachesAKeyedChangelog(t *testing.T) {
+	const hour, day, query = "SET 'table.exec.state.ttl' = '1 h';", "SET 'table.exec.state.ttl' = '1 d';", "SELECT SUM(n) FROM changes;"
+	for script, want := range map[string]string{
+		hour + query:               "1h0m0s 1h0m0s",
+		day + query + hour + query: "24h0m0s 24h0m0s",
+		query + hour + query:       "0s 0s",
+		"SET 'execution.runtime-mode' = 'batch';" + hour + query: "0s 0s",
+	} {
+		inFolder(t, shopFiles)
+		o := run(t, shop+script, host.Config{})
+		if o.refusal != nil || o.failure != nil || !strings.Contains(o.printed, "+I[7]") {
+			t.Fatalf("%s\ngot %q (%v %v)", script, o.printed, o.refusal, o.failure)
+		}
+		_, normalizers := stepsOf[*plan.Normalize](o.plan)
+		_, aggregates := stepsOf[*plan.Aggregate](o.plan)
+		if got := fmt.Sprint(normalizers[0].TTL, aggregates[0].TTL); got != want {
+			t.Errorf("%s\nthe changelog and the first aggregate remember for %s, want %s", script, got, want)
+		}
+	}
+}

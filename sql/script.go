@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
@@ -32,6 +33,8 @@ type Script struct {
 	functions map[string]*expr.Function
 	// queries are the INSERTs and bare SELECTs. Each chain ends in a sink.
 	queries []*relation
+	// ttls has the state's time to live under which each query was given.
+	ttls    []time.Duration
 	written map[string]bool
 	owners  uniqueNames
 	steps   uniqueNames
@@ -64,6 +67,9 @@ func (s *Script) run(statements []syntax.Statement) error {
 	for _, statement := range statements {
 		if err := s.execute(statement); err != nil {
 			return err
+		}
+		if isQuery(statement) {
+			s.ttls = append(s.ttls, s.stateTTL())
 		}
 	}
 	return nil
@@ -173,6 +179,10 @@ func (s *Script) Plan() (*plan.Job, error) {
 		return nil, s.locate(end, errors.New("the script has no INSERT or SELECT, so there is nothing to run"))
 	}
 	job := s.Settings()
+	// Queries share each read, so it remembers for as long as any of them does.
+	if !slices.Contains(s.ttls, 0) {
+		job.ChangeTTL = slices.Max(s.ttls)
+	}
 	for _, tree := range merge(s.queries) {
 		root, _ := s.lower(job, tree, tree.table.source)
 		job.Sources = append(job.Sources, root)

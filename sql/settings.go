@@ -70,3 +70,11 @@ func parseZone(name string) (*time.Location, error) {
 	}
 	return zone, err
 }
+
+// stateTTL is zero in batch mode, whose result must not depend on how long the job takes.
+func (s *settings) stateTTL() time.Duration {
+	if s.job.Batch {
+		return 0
+	}
+	return s.ttl
+}
