@@ -132,7 +132,7 @@ func TestQueriesShareTheirSourceAndViews(t *testing.T) {
 }
 
 func TestSettings(t *testing.T) {
-	job, err := planOf(shop + `SET 'pipeline.name' = 'shop'; SET parallelism.default = 3; SET 'execution.checkpointing.interval' = '5 min';
+	job, err := planOf(shop + `SET pipeline.name = corner shop-2; SET parallelism.default = 3; SET 'execution.checkpointing.interval' = '5 min';
 		SET 'table.exec.source.idle-timeout' = '10s'; SET 'table.exec.state.ttl' = '1 d'; SET 'table.exec.mini-batch.enabled' = 'true';
 		SELECT COUNT(*) FROM orders o JOIN items FOR SYSTEM_TIME AS OF o.seen AS i ON o.item = i.item`)
 	if err != nil {
@@ -141,7 +141,7 @@ func TestSettings(t *testing.T) {
 	_, aggregates := stepsOf[*plan.Aggregate](job)
 	_, lookups := stepsOf[*plan.Lookup](job)
 	got := []any{job.Name, job.Parallelism, job.CheckpointInterval, job.IdleTimeout, aggregates[0].TTL, job.Lookups[lookups[0].Table].Refresh}
-	if want := []any{"shop", 3, 5 * time.Minute, 10 * time.Second, 24 * time.Hour, time.Hour}; !slices.Equal(got, want) {
+	if want := []any{"corner shop-2", 3, 5 * time.Minute, 10 * time.Second, 24 * time.Hour, time.Hour}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

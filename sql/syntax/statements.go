@@ -226,7 +226,11 @@ func (p *parser) setting() Option {
 		}
 		name := Name{Pos: p.pos()}
 		var joined strings.Builder
-		for p.peek(0).kind != endToken && !p.sees("=") && !p.sees(";") {
+		for end := name.Pos; p.peek(0).kind != endToken && !p.sees("=") && !p.sees(";"); {
+			if p.pos() > end {
+				joined.WriteByte(' ')
+			}
+			end = p.pos() + Pos(len(p.peek(0).text))
 			joined.WriteString(p.take().text)
 		}
 		if name.Text = joined.String(); name.Text == "" {
