@@ -65,7 +65,7 @@ func (p *process) process(t *turn) (err error) {
 	if p.stagedOp != p.op {
 		p.staged, p.stagedOp = record.NewBatch(p.op.(*plan.Process).Output), p.op
 	}
-	p.touched = p.touched[:0]
+	p.touched, p.work.Due = p.touched[:0], t.Timeline.Now
 	if !t.Timeline.EventTime {
 		p.expiry.expire(t.Timeline.Now)
 	}
@@ -73,12 +73,16 @@ func (p *process) process(t *turn) (err error) {
 	if p.expiry != nil && t.Timeline.EventTime {
 		err = p.takeSingly(t, ids)
 	} else {
-		err = p.takeTogether(t, ids)
+		err = p.takeTogether(t, t.Part.Rows, ids)
 	}
 	if err != nil {
 		return err
 	}
-	p.noteNewest(t)
+	if p.noteNewest(t); t.ends() {
+		if err := p.fireClockTimers(t); err != nil {
+			return err
+		}
+	}
 	if t.Timeline.EventTime && t.watermark != record.StartOfTime {
 		p.expiry.expire(t.watermark)
 	}
@@ -95,9 +99,18 @@ func (p *process) process(t *turn) (err error) {
 	return p.emit(t)
 }
 
+// fireClockTimers fires those that the end of the input would otherwise leave, with whatever they were to flush.
+func (p *process) fireClockTimers(t *turn) error {
+	if last := t.watermarkBefore(int(t.byTime(record.EndOfTime).origin)); t.Timeline.EventTime && last != record.StartOfTime {
+		p.expiry.expire(last)
+	}
+	p.work.Due = record.EndOfTime
+	return p.takeTogether(t, nil, nil)
+}
+
 // takeTogether gives the module all rows in one call, and then the other keys that have timers due.
-func (p *process) takeTogether(t *turn, ids []uint32) error {
-	for rows := t.Part.Rows; ; rows = nil {
+func (p *process) takeTogether(t *turn, rows []int32, ids []uint32) error {
+	for ; ; rows = nil {
 		p.begin(ids)
 		for i, row := range rows {
 			p.work.Events = append(p.work.Events, plan.Event{Slot: p.slotOf[i], Row: row, Watermark: t.watermarkAt(row)})
@@ -125,7 +138,7 @@ func (p *process) takeTogether(t *turn, ids []uint32) error {
 
 // dueKeys appends entries that have a timer due, until there are so many. One may come twice.
 func (p *process) dueKeys(t *turn, ids []uint32, most int) []uint32 {
-	for kind, now := range [2]int64{t.watermark, t.Timeline.Now} {
+	for kind, now := range [2]int64{t.watermark, p.work.Due} {
 		for len(ids) < most && p.alarms[kind].due(now) {
 			var room [passSize]uint32
 			woken := p.alarms[kind].ring(room[:min(passSize, most-len(ids))])
@@ -250,8 +263,13 @@ func (p *process) stage(t *turn, done *plan.Processed) {
 			}
 		}
 		c := t.atStart(why.At)
-		if c.time = p.present(t, c.origin); !why.Processing {
+		if p.work.Due == record.EndOfTime {
+			c = t.byTime(record.EndOfTime)
+		} else if !why.Processing {
 			c = t.byTime(why.At)
+		}
+		if why.Processing {
+			c.time = p.present(t, c.origin)
 		}
 		// An entry's first position would depend on whether a batch ended while the key held nothing.
 		c.rank.Minor = int64(valueAt(p.table.entry(p.slots.ids[event.Slot])).stableHash())

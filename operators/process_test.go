@@ -103,13 +103,13 @@ func (p processor) Process(w *plan.Processing, fail plan.Fail) (*plan.Processed,
 			done.Out.Columns[0].AppendText(k.onTimer(kind, at))
 			done.Causes = append(done.Causes, plan.Cause{Event: int32(i), ByTimer: true, Processing: kind == 1, AfterRow: afterRow, At: at})
 		}
-		if k.fireTimers(w.Now, e.Watermark, fire); e.Row < 0 {
+		if k.fireTimers(w.Due, e.Watermark, fire); e.Row < 0 {
 			continue
 		}
 		if cells := cellsOf(w.In, int(e.Row)); cells[colInt] != poison {
 			done.Out.Columns[0].AppendText(k.onRow(cells, w.In.Times[e.Row], w.Now, p.eventTime))
 			done.Causes, afterRow = append(done.Causes, plan.Cause{Event: int32(i)}), true
-			k.fireTimers(w.Now, e.Watermark, fire)
+			k.fireTimers(w.Due, e.Watermark, fire)
 		} else if err := fail(int(e.Row), errors.New("poison")); err != nil {
 			return nil, err
 		}
@@ -142,7 +142,7 @@ func processOf(eventTime bool, ttl time.Duration) *plan.Process {
 
 func naiveProcess(j job) *reference {
 	r, keys, ttl := &reference{}, map[string]*keyState{}, j.op.(*plan.Process).TTL.Milliseconds()
-	newest := record.StartOfTime
+	newest, lastWatermark := record.StartOfTime, record.StartOfTime
 	call := func(k *keyState, clock int64, function func() string) {
 		if !j.eventTime {
 			clock = r.now
@@ -162,7 +162,13 @@ func naiveProcess(j job) *reference {
 			k.fireTimers(r.now, r.watermark, func(kind int, at int64) {
 				call(k, map[int]int64{0: at, 1: max(newest, r.watermark)}[kind], func() string { return k.onTimer(kind, at) })
 			})
+			if r.watermark == record.EndOfTime {
+				k.fireTimers(record.EndOfTime, r.watermark, func(kind int, at int64) {
+					call(k, lastWatermark, func() string { return k.onTimer(kind, at) })
+				})
+			}
 		}
+		lastWatermark = r.watermark
 	}
 	return r.run(j, fireAll, func(one row) {
 		newest = max(newest, one.time)

@@ -41,8 +41,8 @@ type Processor interface {
 type Processing struct {
 	In     *record.Batch
 	Events []Event
-	// Now is the processing time: processing-time timers up to it are due.
-	Now int64
+	// Now is the processing time. Processing-time timers are due up to Due, which is Now until the input has ended.
+	Now, Due int64
 	// Keys has the key columns for each slot.
 	Keys *record.Batch
 	Slots

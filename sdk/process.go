@@ -89,8 +89,7 @@ func (c *Context[K, S]) Watermark() time.Time {
 // Now returns the processing time.
 func (c *Context[K, S]) Now() time.Time { return time.UnixMilli(c.event.Now).UTC() }
 
-// Ended reports whether the input has ended. Every event-time timer is then due, so one that sets the next must stop.
-// A Clock timer whose time has not come never fires.
+// Ended reports whether the input has ended. Every timer is then due, so one that sets the next must stop.
 func (c *Context[K, S]) Ended() bool { return c.event.Watermark == math.MaxInt64 }
 
 // SetTimer asks for a call of onTimer. A key has at most one timer for each time and clock.

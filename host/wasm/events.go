@@ -58,7 +58,7 @@ func (p *processor) next(emitted int, event []byte) bool {
 		call, row := plan.Cause{Event: int32(p.event), ByTimer: true, AfterRow: p.afterRow}, int32(abi.EventTimer)
 		at, due := p.key.timers[0].pop(p.timers, e.Watermark)
 		if !due {
-			at, due = p.key.timers[1].pop(p.timers, p.work.Now)
+			at, due = p.key.timers[1].pop(p.timers, p.work.Due)
 			call.Processing, row = true, abi.ClockTimer
 		}
 		if call.At = at; !due && (e.Row < 0 || p.afterRow) {

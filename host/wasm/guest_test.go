@@ -327,8 +327,8 @@ func TestAClockTimerFiresWhileTheInputIsIdle(t *testing.T) {
 	}
 	p.Stdin.Close()
 	p.Succeed()
-	if got := p.Stdout(); got != soon {
-		t.Errorf("the end of the input fired a timer before its time: %q", got)
+	if got := p.Stdout(); got != soon+"b tomorrow clock=true early=true ended=true\n" {
+		t.Errorf("after the end it gave %q, want the other timer too", got)
 	}
 }
 

@@ -197,8 +197,7 @@ impl<'a, K, S, I: Value<'a>> Context<K, S, I> {
         Instant::from_millis(self.event.now)
     }
 
-    /// Reports whether the input has ended. Every event-time timer is then due, so one that sets the next must stop.
-    /// A clock timer whose time has not come never fires.
+    /// Reports whether the input has ended. Every timer is then due, so one that sets the next must stop.
     pub fn ended(&self) -> bool {
         self.event.watermark == i64::MAX
     }
