@@ -110,9 +110,10 @@ func stateCases() []benchCase {
 
 func checkpointCost(k keySpace) benchCase {
 	return benchCase{"checkpoint-" + k.name, "state", []side{k.side(true), k.side(false)}, func(m []sample) []figure {
+		const atStartAndEnd = 3
 		return []figure{
 			{"Throughput lost to checkpoints", 100 * (1 - m[0].rate()/m[1].rate()), "%", atMost, 10},
-			{"Interval reached", m[0].Seconds / m[0].Extra["checkpoints"], " s", untargeted, 0},
+			{"Interval reached", m[0].Seconds / max(m[0].Extra["checkpoints"]-atStartAndEnd, 1), " s", untargeted, 0},
 		}
 	}}
 }
