@@ -37,7 +37,7 @@ final class Silence extends KeyedProcessFunction<String, Tuple2<String, Long>, b
 
   @Override
   public void onTimer(long time, OnTimerContext context, Collector<byte[]> out) {
-    String since = Json.time(time - AFTER);
+    String since = Json.time(time - AFTER) + "Z";
     out.collect(
         ("{\"id\":\"" + Json.escape(context.getCurrentKey()) + "\",\"since\":\"" + since + "\"}")
             .getBytes(UTF_8));
