@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	link        = regexp.MustCompile(`(?:^|[^!])\[[^\]]*\]\(([^)]+)\)`) // not an image
+	link        = regexp.MustCompile(`\]\(([^)]+)\)`)
 	heading     = regexp.MustCompile(`^#+ (.+)`)
 	notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
 )
