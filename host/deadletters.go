@@ -1,13 +1,9 @@
 package host
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -28,29 +24,20 @@ type deadLetters struct {
 	// pending says that the current epoch has letters.
 	pending bool
 
-	records, failed, late atomic.Int64
+	failed, late atomic.Int64
+	share        *failedShare
 
-	mu sync.Mutex
-	// The share of failures is that since these counts, which trail the present ones.
-	recordsBefore, failedBefore int64
-	example                     string
-	parked                      []checkpoint.Parked
+	mu     sync.Mutex
+	parked []checkpoint.Parked
 	// inherited counts the parked letters of an earlier process. If its commit did not get through, the sink refuses
 	// their rows again.
 	inherited map[string]int
 }
 
-// The share of failed records is judged over at least fewestRecords, and fades over recentRecords.
-const (
-	fewestRecords      = 100
-	fewestRecordsAtEnd = 10
-	recentRecords      = 100_000
-)
-
 const lettersStep = "dead letters"
 
 func (j *Job) newDeadLetters() (*deadLetters, error) {
-	d := &deadLetters{job: j, named: j.config.DeadLetters != nil}
+	d := &deadLetters{job: j, named: j.config.DeadLetters != nil, share: newFailedShare(j.config.MaxFailedShare)}
 	var err error
 	if d.named {
 		d.out, err = lettersOutput(j.config.Connectors, j.config.DeadLetters.Options)
@@ -80,18 +67,23 @@ func lettersOutput(all []connectors.Connector, settings map[string]string) (*out
 	return newOutput(all, &plan.Step{Name: lettersStep, Op: &plan.Sink{Table: table}, Schema: table.Schema()})
 }
 
-// write is called in the chunk's turn.
-func (d *deadLetters) write(ctx context.Context, w *plan.Worker, letters []letter) error {
+// write takes the letters of a chunk, in its turn.
+func (d *deadLetters) write(p *pass) error {
 	var lines [][]byte
-	var failed int64
-	var firstFailed *letter
 	counted := -1
-	for i := range letters {
-		l := &letters[i]
+	for i := range p.letters {
+		l := &p.letters[i]
 		if l.Late && d.late.Add(1) == 1 {
 			d.job.config.Log.Warn("a record came late; late records go to the dead letters", "place", l.Place, "to", d.out.info.Identity)
 		} else if !l.Late && l.origin != counted {
-			failed, counted, firstFailed = failed+1, l.origin, cmp.Or(firstFailed, l)
+			counted = l.origin
+			d.count(l.Place, l.Cause)
+			if err := d.share.fail(p.root.step.Name, min(l.origin+1, p.records), l.Place, l.Cause); err != nil {
+				return err
+			}
+		}
+		if l.withBroker {
+			continue
 		}
 		line, err := l.encode()
 		if err != nil {
@@ -99,20 +91,10 @@ func (d *deadLetters) write(ctx context.Context, w *plan.Worker, letters []lette
 		}
 		lines = append(lines, line)
 	}
-	if failed > 0 {
-		if err := d.count(failed, firstFailed.Place, firstFailed.Cause); err != nil {
-			return err
-		}
+	if lines == nil {
+		return nil
 	}
-	return d.writeLines(ctx, w, lines)
-}
-
-func (l *Letter) encode() ([]byte, error) {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(l)
-	return bytes.TrimSuffix(line.Bytes(), []byte("\n")), err
+	return d.writeLines(d.job.ctx, &p.worker, lines)
 }
 
 func (d *deadLetters) writeLines(ctx context.Context, w *plan.Worker, lines [][]byte) error {
@@ -141,29 +123,10 @@ func (d *deadLetters) writeLines(ctx context.Context, w *plan.Worker, lines [][]
 	return nil
 }
 
-// count notes failed records, and stops a job in which nearly all fail: that is a wrong format or module, not bad data.
-func (d *deadLetters) count(failed int64, place, cause string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	cause, _, _ = strings.Cut(cause, "\n")
-	if d.example = strings.TrimPrefix(place+": "+cause, ": "); d.failed.Add(failed) == failed {
-		d.job.config.Log.Warn("a record failed; failed records go to the dead letters", "place", place, "cause", cause)
+func (d *deadLetters) count(place, cause string) {
+	if d.failed.Add(1) == 1 {
+		d.job.config.Log.Warn("a record failed; failed records go to the dead letters", "place", place, "cause", firstLine(cause))
 	}
-	for d.records.Load()-d.recordsBefore > recentRecords {
-		d.recordsBefore += (d.records.Load() - d.recordsBefore) / 2
-		d.failedBefore += (d.failed.Load() - failed - d.failedBefore) / 2
-	}
-	return d.judge(fewestRecords)
-}
-
-func (d *deadLetters) judge(fewest int64) error {
-	records := d.records.Load() - d.recordsBefore
-	failed := min(d.failed.Load()-d.failedBefore, records)
-	if records < fewest || float64(failed) <= d.job.config.MaxFailedShare*float64(records) {
-		return nil
-	}
-	return fmt.Errorf("%d of the last %d records failed, so the job stops instead of sending its input to the dead letters; "+
-		"check the format and the module, or set --max-failed 100%%. For example: %s", failed, records, d.example)
 }
 
 // reject takes a row that a sink's server refused. Its epoch may already be stored, so the letter is parked until the
@@ -182,7 +145,8 @@ func (d *deadLetters) reject(step string, row []byte, cause error) error {
 		return err
 	}
 	d.job.stats.changed.Store(true)
-	return d.count(1, "step "+step, cause.Error())
+	d.count("step "+step, cause.Error())
+	return d.share.refuse("step "+step, cause.Error())
 }
 
 func (d *deadLetters) park(line []byte) (err error) {
@@ -211,6 +175,7 @@ func (d *deadLetters) inherit(parked []checkpoint.Parked) {
 
 // writeParked moves the parked letters into the current epoch, at a barrier, and returns their names.
 func (d *deadLetters) writeParked(ctx context.Context) (names []string, err error) {
+	d.share.barrier()
 	d.mu.Lock()
 	parked := d.parked
 	d.parked, d.inherited = nil, nil

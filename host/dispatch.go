@@ -238,7 +238,7 @@ func (d *dispatcher) finish() error {
 	if err := d.settle(); err != nil {
 		return err
 	}
-	if err := d.letters.judge(fewestRecordsAtEnd); err != nil {
+	if err := d.letters.share.end(); err != nil {
 		return err
 	}
 	return d.lastCheckpoints(connectors.Barrier{Stop: true, End: true})

@@ -49,7 +49,9 @@ func (f *failures) add(row int, cause error) error {
 	if rejecter, ok := f.pass.Records.(connectors.Rejecter); ok && f.fromRecord(row) && !errors.Is(cause, plan.ErrLate) &&
 		rejecter.Reject(f.origin(row)) {
 		f.node.failed.Add(1)
-		return f.pass.job.letters.count(1, f.original(row).Place, cause.Error())
+		f.pass.letters = append(f.pass.letters,
+			letter{Letter: Letter{Cause: cause.Error()}, origin: f.origin(row), node: f.node.index, fromRecord: true, withBroker: true})
+		return nil
 	}
 	if _, diverted := errors.AsType[plan.Divert](cause); diverted || f.pass.job.letters.named || errors.Is(cause, plan.ErrLate) {
 		f.list = append(f.list, failure{row, cause})
@@ -64,13 +66,36 @@ func (f *failures) add(row int, cause error) error {
 	}
 	if row >= 0 {
 		const most = 300
-		text := []rune(string(formats.AppendJSON(nil, f.node.in, f.batch, row)))
+		text := []rune(string(f.show(row)))
 		if len(text) > most {
 			text = append(text[:most], '…')
 		}
 		cause = fmt.Errorf("%w\nrow: %s", cause, string(text))
 	}
 	return &recordError{place, cause}
+}
+
+// show spells a row of the step's input as JSON.
+func (f *failures) show(row int) []byte {
+	if f.node.step.Shown == nil {
+		return formats.AppendJSON(nil, f.node.in, f.batch, row)
+	}
+	whole := f.nest(f.node.step.Shown)
+	return formats.AppendJSON(nil, whole.Type.Fields, &record.Batch{Columns: whole.Children, Len: f.batch.Len}, row)
+}
+
+func (f *failures) nest(parts []plan.Part) *record.Vector {
+	rows := &record.Vector{Type: record.RowOf(nil), Rows: f.batch.Len}
+	for _, part := range parts {
+		var v *record.Vector
+		if part.Parts != nil {
+			v = f.nest(part.Parts)
+		} else {
+			v = f.batch.Columns[part.Column]
+		}
+		rows.Type.Fields, rows.Children = append(rows.Type.Fields, record.Field{Name: part.Name, Type: v.Type}), append(rows.Children, v)
+	}
+	return rows
 }
 
 // explain names the step in an error that is no record's.
@@ -142,7 +167,7 @@ func (f *failures) write(one failure, replay bool) {
 	l := letter{origin: f.origin(one.row), node: f.node.index, fromRecord: f.fromRecord(one.row)}
 	l.Step, l.Cause, l.Late, l.Replay = f.node.step.Name, one.cause.Error(), errors.Is(one.cause, plan.ErrLate), replay
 	if !replay && one.row >= 0 {
-		l.Row = formats.AppendJSON(nil, f.node.in, f.batch, one.row)
+		l.Row = f.show(one.row)
 	}
 	if l.Late {
 		f.node.late.Add(1)

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -46,11 +47,21 @@ func (l *Letter) setOriginal(o connectors.Original) {
 	}
 }
 
+func (l *Letter) encode() ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(l)
+	return bytes.TrimSuffix(line.Bytes(), []byte("\n")), err
+}
+
 // letter is a Letter with its place in the order of its chunk.
 type letter struct {
 	Letter
 	origin, node int
 	fromRecord   bool
+	// withBroker says that the source's broker keeps the record, so the letter is only counted.
+	withBroker bool
 }
 
 // repeatedBytes is the size up to which a record stands in each of its letters. Repeating any would take memory and

@@ -72,13 +72,14 @@ func (p *pass) run(t task) {
 		}
 		// A reader that has gone may have seen some of this chunk's results first.
 		if len(p.letters) > 0 && (err == nil || errors.Is(err, connectors.ErrReaderGone)) {
-			err = cmp.Or(letters.write(p.job.ctx, &p.worker, p.letters), err)
+			err = cmp.Or(letters.write(p), err)
 		}
 		if err != nil {
 			p.job.cancel(err)
 			return
 		}
 	}
+	letters.share.done(t.overall, t.root.step.Name, p.records)
 	letters.turn.leave(t.overall)
 	p.charge(nil)
 }
@@ -97,7 +98,6 @@ func (p *pass) carry() (err error) {
 		}
 		failures.file()
 		p.source.records.Add(int64(p.records))
-		p.job.letters.records.Add(int64(p.records))
 		p.root.rowsIn.Add(int64(p.records))
 	}
 	p.processing.After = p.processing.After[:0]

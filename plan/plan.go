@@ -47,8 +47,17 @@ type Step struct {
 	// Schema is what the step emits. For a sink it is what the sink takes.
 	Schema record.Schema
 	Next   []*Step
+	// Shown, if set, is the step's input row as its author knows it, where the batch also has the planner's own columns.
+	Shown []Part
 	// Blame, if set, adds the step's place in a script to an error found before the job starts.
 	Blame func(error) error
+}
+
+// Part is a field of a row that is shown to people: a column, or if it has Parts, a row of those.
+type Part struct {
+	Name   string
+	Column int
+	Parts  []Part
 }
 
 // Op is what a step does: a pointer to Source, Map, Time, Lookup, Aggregate, Process, Normalize, Settle, Final or Sink.

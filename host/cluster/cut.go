@@ -117,10 +117,11 @@ func (c *cutter) walk(s *stage, parent *plan.Step, eventTime bool) {
 		case *plan.Sink:
 			s.shape = append(s.shape, fmt.Sprintf("writes %s in step %s", c.sinks[step.Name].Identity, step.Name))
 		default:
+			shown := step.Shown
 			route := newRoute(s, parent.Schema, step, eventTime)
 			sink := &plan.Sink{Table: taskTable(step.Name, parent.Schema)}
 			s.outlets[step.Name] = route
-			parent.Next[i] = &plan.Step{Name: "shuffle to " + step.Name, Op: sink, Schema: parent.Schema}
+			parent.Next[i] = &plan.Step{Name: "shuffle to " + step.Name, Op: sink, Schema: parent.Schema, Shown: shown}
 			c.add(newStage(s, route, step), step, eventTime)
 		}
 	}
@@ -133,8 +134,9 @@ func newRoute(from *stage, in record.Schema, step *plan.Step, eventTime bool) *s
 		TimedLater: anyAfter(step, func(op plan.Op) bool { _, is := op.(*plan.Time); return is }),
 	}
 	if a, ok := step.Op.(*plan.Aggregate); ok && (a.Window.Timed() || !anyAfter(step, seesEachUpdate)) {
-		route.Combine()
-		step.Op = route.To
+		if route.Combine(); route.To != step.Op {
+			step.Op, step.Shown = route.To, nil
+		}
 	}
 	return route
 }

@@ -182,7 +182,7 @@ func (p *planner) add(i int, at position) (position, error) {
 		return p.addLookup(s, name, at), nil
 	case abi.Process:
 		at, keys := p.land(at, name+"/key", true, selection{*s.Key, "_key"})
-		return start(at.step.Then(name, p.newProcess(s, at.in, at.view, keys)), s.Row, viewAt(s.Row, 0)), nil
+		return start(at.then(name, p.newProcess(s, at.in, at.view, keys)), s.Row, viewAt(s.Row, 0)), nil
 	case abi.Output:
 		p.addOutput(s, name, at)
 		return at, nil
@@ -220,7 +220,7 @@ func (p *planner) land(at position, name string, wantRows bool, selections ...se
 	if len(selections) > 0 || len(at.names) == 0 {
 		at.names = append(slices.Clip(at.names), name)
 	}
-	next.step = at.step.Then(strings.Join(at.names, "+"), at.op(p.Module, at.step.Schema, selected))
+	next.step = at.then(strings.Join(at.names, "+"), at.op(p.Module, at.step.Schema, selected))
 	return next, sequence(len(next.step.Schema)-len(selected), len(selected))
 }
 
@@ -229,12 +229,12 @@ func (p *planner) addTime(s *abi.Step, name string, at position) position {
 		return at
 	}
 	selector := abi.Selector{Function: s.Function, Type: &abi.Type{Kind: abi.Instant}}
-	at, columns := p.land(at, name+"/value", true, selection{selector, "_time"})
+	at, columns := p.land(at, name+"/value", true, selection{selector, "time"})
 	op := &plan.Time{Column: columns[0]}
 	if delay := cmp.Or(p.Delay, delayOf(s)); delay != nil {
 		op.Watermark, op.Delay = plan.ByDelay, *delay
 	}
-	at.step = at.step.Then(name, op)
+	at.step = at.then(name, op)
 	return at
 }
 
@@ -244,7 +244,7 @@ func (p *planner) addLookup(s *abi.Step, name string, at position) position {
 	for _, by := range s.By {
 		op.TableKeys = append(op.TableKeys, op.Row.Index(by))
 	}
-	at.step = at.step.Then(name, op)
+	at.step = at.then(name, op)
 	at.in, at.view = s.Row, view{column: inFields, fields: []view{at.view, {column: len(at.step.Schema) - 1}}}
 	return at
 }
@@ -283,9 +283,12 @@ func (p *planner) addAggregate(i int, at position) (position, error) {
 	if err != nil {
 		return at, err
 	}
-	selections := []selection{{*s.Key, "_key"}}
-	if s.Value != nil {
-		selections = append(selections, selection{*s.Value, "_value"})
+	// The host's aggregates may get only these columns, so a letter shows them. A fold's key stands beside its fields.
+	selections := []selection{{*s.Key, "key"}}
+	if s.Function != 0 {
+		selections[0].name = "_key"
+	} else if s.Value != nil {
+		selections = append(selections, selection{*s.Value, "value"})
 	}
 	at, columns := p.land(at, name+"/key", s.Function != 0, selections...)
 	keys := len(partsOf(s.Key.Type))
@@ -305,7 +308,10 @@ func (p *planner) addAggregate(i int, at position) (position, error) {
 			op.Calls[0].Column = columns[keys]
 		}
 	}
-	next := start(at.step.Then(name, op), value, viewAt(value, keys))
+	next := start(at.then(name, op), value, viewAt(value, keys))
+	if len(at.step.Schema) == len(columns) {
+		next.step.Shown = nil
+	}
 	bounds := []view{{column: allZero}, {column: allZero}}
 	if window.Timed() {
 		next.bounds = sequence(len(next.step.Schema)-2, 2)
