@@ -67,6 +67,7 @@ func (j *Job) loadLookup(ctx context.Context, g *graph, l *lookup) (err error) {
 	if op, err := g.normalizer(in); err != nil {
 		return err
 	} else if op != nil {
+		op.TTL = 0 // however long the table takes to read
 		loader.router = operators.NewRouter(op, root.Schema, 1)
 		if loader.normalize, err = operators.New(op, root.Schema, 0, 1); err != nil {
 			return err

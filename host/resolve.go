@@ -117,7 +117,7 @@ func (g *graph) normalizer(in *input) (*plan.Normalize, error) {
 	case slices.Contains(keys, -1):
 		return nil, in.step.Explain(fmt.Errorf("the job must read every column of the primary key of %s", in.info.Identity))
 	case keys != nil:
-		return &plan.Normalize{Keys: keys, Upserts: in.info.Upserts, TTL: g.plan.ChangeTTL}, nil
+		return &plan.Normalize{Keys: keys, Upserts: in.info.Upserts, TTL: tableOf(in.step).ChangeTTL}, nil
 	case g.plan.DuplicateChanges || in.info.Upserts:
 		return nil, in.step.Explain(fmt.Errorf("%s needs a PRIMARY KEY, by which to tell which row a change is for", in.info.Identity))
 	}

@@ -25,8 +25,6 @@ type Job struct {
 	Batch bool
 	// DuplicateChanges demands a primary key on every source of changes.
 	DuplicateChanges bool
-	// ChangeTTL, if not zero, is how long a source of changes remembers the row of a primary key that does not change.
-	ChangeTTL time.Duration
 
 	// Resolved says that the host has fitted the steps to the sources and sinks, which it does only once.
 	Resolved bool

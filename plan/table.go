@@ -20,6 +20,8 @@ type Table struct {
 	PartitionedBy []string
 	// Upserts reads a source of plain rows as upserts by PrimaryKey, as when a file stands in for upsert-kafka.
 	Upserts bool
+	// ChangeTTL, if not zero, is how long a source of changes remembers the row of a primary key that does not change.
+	ChangeTTL time.Duration
 	// Module is set when the columns come from a module or the command line, not from DDL. Names then match whatever
 	// their case and underscores, the input may have more columns, and print writes (a,1), not +I[a, 1].
 	Module bool

@@ -111,7 +111,7 @@ func (b binder) distinct(r *relation, pos syntax.Pos) (*relation, error) {
 
 // newGrouping makes it an aggregate by window if both bounds of a window function are among the keys.
 func (b binder) newGrouping(r *relation, pos syntax.Pos, keys []*expr.Expr) *grouping {
-	g := &grouping{aggregateStage: &aggregateStage{label: b.label(pos, "aggregate"), ttl: b.stateTTL()}}
+	g := &grouping{aggregateStage: &aggregateStage{label: b.label(pos, "aggregate")}}
 	if w := r.window; w != nil && slices.Contains(keys, w.start) && slices.Contains(keys, w.end) {
 		g.window, keys = w, slices.DeleteFunc(keys, w.decides)
 	}

@@ -116,6 +116,7 @@ func (s *Script) addQuery(r *relation) error {
 				"a script's queries run at once, so put it in a second script", t.Name.Text)
 		}
 	}
+	s.retain(r)
 	s.queries, s.written[sink.table.Name] = append(s.queries, r), true
 	return nil
 }

@@ -60,7 +60,9 @@ func (s *Script) lower(job *plan.Job, tree *branch, name string) (root, last *pl
 		}
 		columns = append(columns, c.Column)
 	}
-	p.step = plan.NewSource(s.steps.take(name), s.describe(t, columns))
+	source := s.describe(t, columns)
+	source.ChangeTTL = t.changes.ttl
+	p.step = plan.NewSource(s.steps.take(name), source)
 	p.step.Blame = s.blameTable(t, t.Name.Pos)
 	return p.step, p.grow(tree)
 }

@@ -55,6 +55,8 @@ func TestNoWayOfWritingASecretShowsIt(t *testing.T) {
 	for _, script := range []string{
 		"SET s3.secret-key=hunter2;",
 		"set s3.secret-key = 'hunter2';",
+		"SET s3.secret-key hunter2;",
+		"SET s3.secret-key:hunter2;",
 		"CREATE TABLE t (a INT) WITH (password = 'hunter2')",
 		`CREATE TABLE t (a INT) WITH ('a' = 'b', password = "hunter2")`,
 		"CREATE TABLE t (a INT) WITH (password' = 'hunter2')",

@@ -3,6 +3,7 @@ package sql
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -28,6 +29,7 @@ func (s *Script) Read(name string, want Reading) (root, last *plan.Step, err err
 	if err != nil {
 		return nil, nil, s.locate(0, err)
 	}
+	t.changes.ask(s.stateTTL(s.ttl))
 	r := t.rows
 	var all record.Schema
 	for _, c := range r.columns {
@@ -61,6 +63,9 @@ func (s *Script) Read(name string, want Reading) (root, last *plan.Step, err err
 	root, last = s.lowerOutputs(nil, r, want.Step, label{pos: t.Name.Pos}, outputs)
 	return root, last, nil
 }
+
+// Refresh returns how often a table's options ask for it to be read again as a lookup table, or zero.
+func (s *Script) Refresh(name string) time.Duration { return s.tables[name].refresh }
 
 func (t *table) physical() (names []string) {
 	for _, c := range t.stored {

@@ -54,6 +54,7 @@ func (b binder) query(q *syntax.Select) (*relation, error) {
 	if err != nil {
 		return nil, err
 	}
+	below := r.stages
 	if q.Grouped || q.Having != nil || slices.ContainsFunc(q.Items, func(item syntax.Item) bool { return b.hasAggregate(item.Expr) }) {
 		r, err = b.group(r, q)
 	} else {
@@ -64,6 +65,9 @@ func (b binder) query(q *syntax.Select) (*relation, error) {
 	}
 	if err == nil && q.Distinct {
 		r, err = b.distinct(r, q.Pos)
+	}
+	if err == nil {
+		err = hintTTL(q, below, r.stages)
 	}
 	if err == nil && len(r.stages) > maxStages {
 		err = syntax.Errorf(q.Pos, "this query and the views below it have more than the limit of %d steps", maxStages)

@@ -3,6 +3,7 @@ package sql_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/weirstream/weir/host"
 	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/sql"
 )
 
 // These cases need what Flink's own connectors lack, or are where weir differs on purpose.
@@ -146,6 +148,20 @@ func TestSettings(t *testing.T) {
 	}
 }
 
+func TestASettingNeedsNoQuotes(t *testing.T) {
+	script, err := sql.Load("job.sql", `SET s3.endpoint=http://127.0.0.1:9000;
+		SET fs.s3a.secret.key = 9a/b+c#'d== ; SET execution.checkpointing.interval = 10s -- often
+		; SET table.local-time-zone = GMT+08:00; SET s3.connection.maximum = 5; SET state.checkpoints.dir = hdfs://namenode:8020/*/a;
+		SET 's3.region' = eu-1`, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string]string{"s3.endpoint": "http://127.0.0.1:9000", "s3.secret.key": "9a/b+c#'d==", "s3.region": "eu-1"}
+	if got, every := script.StorageOptions(), script.Settings().CheckpointInterval; !maps.Equal(got, want) || every != 10*time.Second {
+		t.Errorf("got %v and %v", got, every)
+	}
+}
+
 func TestStateOutlivesUnrelatedEdits(t *testing.T) {
 	const before = "INSERT INTO by_item SELECT item, n FROM totals; INSERT INTO overall SELECT SUM(n) FROM orders;"
 	const after = "CREATE VIEW spare AS SELECT COUNT(*) FROM orders; INSERT INTO overall SELECT SUM(n) FROM orders WHERE id > 0;" +
@@ -204,13 +220,24 @@ func TestTwoInsertsIntoOneTableLoseNothing(t *testing.T) {
 	}
 }
 
-func TestTimeToLiveReachesAKeyedChangelog(t *testing.T) {
+func TestTimeToLiveReachesAggregatesAndAKeyedChangelog(t *testing.T) {
 	const hour, day, query = "SET 'table.exec.state.ttl' = '1 h';", "SET 'table.exec.state.ttl' = '1 d';", "SELECT SUM(n) FROM changes;"
+	hinted := func(ttl string) string {
+		return "SELECT /*+ BROADCAST(c), state_ttl('c' = '" + ttl + "') */ SUM(n) FROM changes c;"
+	}
 	for script, want := range map[string]string{
 		hour + query:               "1h0m0s 1h0m0s",
 		day + query + hour + query: "24h0m0s 24h0m0s",
 		query + hour + query:       "0s 0s",
 		"SET 'execution.runtime-mode' = 'batch';" + hour + query: "0s 0s",
+		hinted("2h"):        "0s 2h0m0s",
+		hour + hinted("2h"): "2h0m0s 2h0m0s",
+		hour + hinted("0"):  "0s 0s",
+		day + hinted("2h"):  "24h0m0s 2h0m0s",
+		"SET 'execution.runtime-mode' = 'batch';" + hinted("2h"):                                      "0s 0s",
+		hour + "SELECT DISTINCT * FROM (SELECT /*+ STATE_TTL(changes = '1d') */ SUM(n) FROM changes)": "24h0m0s 24h0m0s",
+		hour + "CREATE VIEW v AS " + query + "SELECT * FROM v;" + day + "SELECT * FROM v":             "24h0m0s 24h0m0s",
+		hour + query + "SET 'table.exec.state.ttl' = '0'; SELECT id FROM orders":                      "1h0m0s 1h0m0s",
 	} {
 		inFolder(t, shopFiles)
 		o := run(t, shop+script, host.Config{})

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
@@ -33,8 +32,6 @@ type Script struct {
 	functions map[string]*expr.Function
 	// queries are the INSERTs and bare SELECTs. Each chain ends in a sink.
 	queries []*relation
-	// ttls has the state's time to live under which each query was given.
-	ttls    []time.Duration
 	written map[string]bool
 	owners  uniqueNames
 	steps   uniqueNames
@@ -43,7 +40,7 @@ type Script struct {
 // Load reads a script, which messages call name.
 func Load(name, text string, load FunctionLoader) (*Script, error) {
 	s := &Script{
-		source: syntax.Source{Name: name, Text: text}, load: load,
+		source: syntax.Source{Name: name, Text: text}, load: load, settings: settings{storage: map[string]string{}},
 		tables: map[string]*table{}, views: map[string]*relation{}, functions: map[string]*expr.Function{},
 		written: map[string]bool{}, owners: uniqueNames{}, steps: uniqueNames{},
 	}
@@ -67,9 +64,6 @@ func (s *Script) run(statements []syntax.Statement) error {
 	for _, statement := range statements {
 		if err := s.execute(statement); err != nil {
 			return err
-		}
-		if isQuery(statement) {
-			s.ttls = append(s.ttls, s.stateTTL())
 		}
 	}
 	return nil
@@ -172,6 +166,9 @@ func (s *Script) Settings() *plan.Job {
 	return &job
 }
 
+// StorageOptions returns the options of S3 that the script has SET, which Flink applies to every s3:// path.
+func (s *Script) StorageOptions() map[string]string { return s.storage }
+
 // Plan returns one job that runs all of the script's queries.
 func (s *Script) Plan() (*plan.Job, error) {
 	if len(s.queries) == 0 {
@@ -179,10 +176,6 @@ func (s *Script) Plan() (*plan.Job, error) {
 		return nil, s.locate(end, errors.New("the script has no INSERT or SELECT, so there is nothing to run"))
 	}
 	job := s.Settings()
-	// Queries share each read, so it remembers for as long as any of them does.
-	if !slices.Contains(s.ttls, 0) {
-		job.ChangeTTL = slices.Max(s.ttls)
-	}
 	for _, tree := range merge(s.queries) {
 		root, _ := s.lower(job, tree, tree.table.source)
 		job.Sources = append(job.Sources, root)

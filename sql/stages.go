@@ -103,7 +103,8 @@ type aggregateStage struct {
 	keys, keyResults []*expr.Expr
 	calls            []aggregateCall
 	window           *windowStage
-	ttl              time.Duration
+	hintedTTL        *time.Duration
+	groups           retention
 }
 
 type aggregateCall struct {
@@ -149,7 +150,7 @@ func (a *aggregateStage) lower(p *pipe, after columnSet) {
 	calls := a.wantedCalls(after)
 	columns := p.provide(a.label, nil, outputsOf(a.inputs(calls))...)
 	indexes := expr.Indexes(p.layout, columns)
-	op, arguments := &plan.Aggregate{Keys: indexes[:len(a.keys)], TTL: a.ttl}, indexes[len(a.keys):]
+	op, arguments := &plan.Aggregate{Keys: indexes[:len(a.keys)], TTL: a.groups.ttl}, indexes[len(a.keys):]
 	for _, c := range calls {
 		call := plan.Call{Func: c.function, Distinct: c.distinct, Result: expr.Schema([]*expr.Expr{c.result})[0]}
 		if c.function != plan.CountRows {
@@ -158,7 +159,7 @@ func (a *aggregateStage) lower(p *pipe, after columnSet) {
 		op.Calls = append(op.Calls, call)
 	}
 	if a.window != nil {
-		op.Window, op.TTL = a.window.Window, 0
+		op.Window = a.window.Window
 	}
 	p.then(a.label, op, a.results(calls))
 }

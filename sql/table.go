@@ -25,6 +25,8 @@ type table struct {
 	// options are those for the connector, and refresh is what the lookup options ask for.
 	options map[string]string
 	refresh time.Duration
+	// changes is for the rows by which a changelog with a primary key is cleaned.
+	changes retention
 }
 
 type storedColumn struct {

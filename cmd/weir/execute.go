@@ -69,9 +69,7 @@ func (v *invocation) loadAndRun(ctx context.Context, terminal *terminal, watch f
 	if v.config.DeadLetters = loaded.DeadLetters; loaded.ReadsStdin() {
 		v.config.Stdin = os.Stdin
 	}
-	if v.config.State, v.config.StateOptions, err = job.SplitLocation(v.config.State); err != nil {
-		return fmt.Errorf("--state: %w", err)
-	}
+	v.config.State, v.config.StateOptions = loaded.State, loaded.StateOptions
 
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)

@@ -133,7 +133,7 @@ func (v *invocation) commonFlags() []cli.Flag {
 		parsed("lookup-refresh", inputOutput, "read reference tables again every `DURATION` (default: 5m)", &c.LookupRefresh, duration),
 		parsed("idle-timeout", windowsTime, "the `DURATION` after which a quiet partition stops holding the watermark (default: 1m)", &c.IdleTimeout, duration),
 
-		text("state", checkpoints, "keep checkpoints in `DIR`, or under an s3:// URL, and resume from there", &c.State),
+		text("state", checkpoints, "keep checkpoints in `DIR`, or under an s3:// URL, and resume from there", &s.State),
 		parsed("checkpoint-interval", checkpoints, "the least `DURATION` between checkpoints (default: 1s)", &c.CheckpointInterval, duration),
 		toggle("fresh", checkpoints, "start over, whatever the state says", &c.Fresh),
 		toggle("drain", checkpoints, "at a stop, fire the open windows and finish the job", &c.Drain),

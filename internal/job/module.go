@@ -76,6 +76,9 @@ func (l *loader) lookups(module *wasm.Module) (map[string]*plan.LookupTable, err
 			return nil, fmt.Errorf("--lookup %s: %w", name, err)
 		}
 		lookups[name] = &plan.LookupTable{Source: root}
+		if l.isTable(target) {
+			lookups[name].Refresh = l.script.Refresh(target)
+		}
 	}
 	for _, name := range names {
 		if lookups[name] == nil {

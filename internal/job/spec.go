@@ -39,6 +39,8 @@ type Spec struct {
 	// ConfigFile is a properties file of options, for whichever connector knows them.
 	ConfigFile  string
 	DeadLetters string
+	// State is a folder, or a URL with options as its query.
+	State string
 
 	Wasm       wasm.Config
 	Connectors []connectors.Connector
@@ -51,7 +53,9 @@ type Spec struct {
 type Loaded struct {
 	Plan *plan.Job
 	// DeadLetters is nil if the spec names none.
-	DeadLetters *plan.Table
+	DeadLetters  *plan.Table
+	State        string
+	StateOptions map[string]string
 	// files are the modules, projects and scripts that it was made from, and marks say how they were before that.
 	files   []string
 	marks   []fileMark
@@ -116,6 +120,13 @@ func (l *loader) load() (err error) {
 		if l.Loaded.DeadLetters, err = l.lettersTable(); err != nil {
 			return fmt.Errorf("--dead-letters: %w", err)
 		}
+	}
+	if l.Loaded.State, l.StateOptions, err = SplitLocation(l.Spec.State); err != nil {
+		return fmt.Errorf("--state: %w", err)
+	}
+	l.addStorageSettings(l.Loaded.State, l.StateOptions)
+	for table := range l.tables() {
+		l.addStorageSettings(table.Options["path"], table.Options)
 	}
 	return l.applyConfigFile()
 }

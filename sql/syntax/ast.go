@@ -95,7 +95,8 @@ type Insert struct {
 type Select struct {
 	Pos      Pos
 	With     []*CreateView
-	Values   []*Expr // the rows of VALUES, which has none of the clauses below
+	Values   []*Expr  // the rows of VALUES, which has none of the clauses below
+	TTLs     []Option // of the hint STATE_TTL, by the name of the input
 	Distinct bool
 	Items    []Item
 	From     *From // nil in SELECT 1

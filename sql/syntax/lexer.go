@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -52,7 +53,7 @@ func tokenize(text string) ([]token, error) {
 		if err := l.skipBlanks(); err != nil {
 			return nil, err
 		}
-		t, err := l.next()
+		t, err := l.nextOrBare(bareAfter(tokens))
 		if err != nil {
 			return nil, err
 		}
@@ -70,9 +71,7 @@ func (l *lexer) skipBlanks() error {
 		switch rest := l.text[l.at:]; {
 		case strings.HasPrefix(rest, "--"), strings.HasPrefix(rest, "//"):
 			l.skipWhile(func(r rune) bool { return r != '\n' && r != '\r' })
-		case strings.HasPrefix(rest, "/*+") && hasPrefixFold(strings.TrimLeftFunc(rest[3:], unicode.IsSpace), "OPTIONS"):
-			return nil // any other hint only tunes Flink's planner, and is a comment here
-		case strings.HasPrefix(rest, "/*"):
+		case strings.HasPrefix(rest, "/*") && !strings.HasPrefix(rest, "/*+"):
 			n := strings.Index(rest[2:], "*/")
 			if n < 0 {
 				return Errorf(Pos(l.at), "this comment has no closing */")
@@ -84,8 +83,33 @@ func (l *lexer) skipBlanks() error {
 	}
 }
 
-func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+var (
+	bareName  = regexp.MustCompile(`^([^\s=;]+)`)
+	bareValue = regexp.MustCompile(`^([^;\r\n]+?)(?:\s+--|\s+/\*|\s*(?:[;\r\n]|$))`)
+)
+
+// bareAfter returns what may come next without quotes, as in SET s3.endpoint = http://localhost:9000, or else nil.
+func bareAfter(tokens []token) *regexp.Regexp {
+	at, bare := len(tokens)-1, bareName
+	if at >= 2 && tokens[at].key == "=" {
+		at, bare = at-2, bareValue
+	}
+	if at < 0 || tokens[at].key != "SET" || at > 0 && tokens[at-1].key != ";" {
+		return nil
+	}
+	return bare
+}
+
+func (l *lexer) nextOrBare(bare *regexp.Regexp) (token, error) {
+	rest := l.text[l.at:]
+	if first, _ := utf8.DecodeRuneInString(rest); bare != nil && !strings.ContainsRune("'`\"‘’“”", first) {
+		if match := bare.FindStringSubmatch(rest); match != nil {
+			t := token{kind: stringToken, pos: Pos(l.at), text: match[1]}
+			l.at += len(t.text)
+			return t, nil
+		}
+	}
+	return l.next()
 }
 
 func (l *lexer) skipWhile(match func(rune) bool) {

@@ -45,7 +45,12 @@ func (p *parser) failAt(pos Pos, format string, args ...any) {
 
 func (p *parser) fail(format string, args ...any) { p.failAt(p.pos(), format, args...) }
 
-func (p *parser) expected(what string) { p.fail("expected %s, found %s", what, p.peek(0)) }
+func (p *parser) expected(what string) {
+	if p.sees("/*+") {
+		p.fail("a hint stands right after SELECT or a table's name; a comment starts with /* and no +")
+	}
+	p.fail("expected %s, found %s", what, p.peek(0))
+}
 
 func (p *parser) peek(ahead int) token { return p.tokens[min(p.at+ahead, len(p.tokens)-1)] }
 

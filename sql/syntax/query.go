@@ -47,6 +47,7 @@ func (p *parser) selectBody() *Select {
 		return q
 	}
 	p.expect("SELECT")
+	q.TTLs = p.queryHints()
 	q.Distinct = p.acceptAny("DISTINCT", "ALL") == "DISTINCT"
 	q.Items = commaList(p, p.item)
 	if p.accept("FROM") {
@@ -145,7 +146,7 @@ func (p *parser) from() *From {
 		from.Query = p.query()
 		p.expect(")")
 	default:
-		from.Table, from.Hints = p.objectName(), p.hints()
+		from.Table, from.Hints = p.objectName(), p.tableHints()
 	}
 	if p.accept("FOR") {
 		p.expect("SYSTEM_TIME", "AS", "OF")

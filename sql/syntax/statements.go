@@ -218,39 +218,20 @@ func (p *parser) option() Option {
 	return Option{key, p.quotedText("the option's value")}
 }
 
-// setting also takes the older spelling without quotes: SET parallelism.default = 2.
 func (p *parser) setting() Option {
-	text := func(what string) Name {
-		if p.peek(0).kind == stringToken {
-			return p.quotedText(what)
-		}
-		name := Name{Pos: p.pos()}
-		var joined strings.Builder
-		for end := name.Pos; p.peek(0).kind != endToken && !p.sees("=") && !p.sees(";"); {
-			if p.pos() > end {
-				joined.WriteByte(' ')
-			}
-			end = p.pos() + Pos(len(p.peek(0).text))
-			joined.WriteString(p.take().text)
-		}
-		if name.Text = joined.String(); name.Text == "" {
+	part := func(what string) Name {
+		if p.peek(0).kind == quotedToken {
+			return p.name()
+		} else if p.peek(0).kind != stringToken {
 			p.expected(what)
 		}
-		return name
+		return p.quotedText(what)
 	}
-	key := text("a setting's name")
-	p.expect("=")
-	return Option{key, text("the setting's value")}
-}
-
-func (p *parser) hints() []Option {
-	if !p.accept("/*+") {
-		return nil
+	key := part("a setting's name")
+	if !p.accept("=") {
+		p.fail(`expected "="`) // and not what was found, which may be a password
 	}
-	p.expect("OPTIONS")
-	options := bracketed(p, "(", ")", p.option)
-	p.expect("*/")
-	return options
+	return Option{key, part("the setting's value")}
 }
 
 func (p *parser) insert() *Insert {
@@ -260,7 +241,7 @@ func (p *parser) insert() *Insert {
 		p.fail("INSERT OVERWRITE is not supported; use INSERT INTO")
 	}
 	p.expect("INTO")
-	insert.Table, insert.Hints = p.objectName(), p.hints()
+	insert.Table, insert.Hints = p.objectName(), p.tableHints()
 	if p.sees("PARTITION") {
 		p.fail("a PARTITION clause is not supported; select the partition's value as a column")
 	}
