@@ -14,12 +14,8 @@ type call struct {
 	trace                                  bool
 }
 
-var (
-	// functions are numbered from 1. Each runs a whole batch, and returns the address of its results.
-	functions = []func(*call) unsafe.Pointer{nil}
-	// cursor is the row in progress. The host reads it to learn which record failed.
-	cursor uint32 //nolint:unused // only the host reads it
-)
+// functions are numbered from 1. Each runs a whole batch, and returns the address of its results.
+var functions = []func(*call) unsafe.Pointer{nil}
 
 func register(f func(*call) unsafe.Pointer) uint32 {
 	functions = append(functions, f)
@@ -34,33 +30,17 @@ func selectorOf[T, U any](f func(T) U) *abi.Selector {
 		out.reset()
 		if out.codec.plain {
 			out.rows = slices.Grow(out.rows, len(rows))[:len(rows)]
-			mapAll(rows, f, out.rows)
+			loop.rows, loop.results, loop.end = arrayOf(rows), out.address(), len(rows)
+			mapRows(f)
 			return out.address()
 		}
 		for i := range rows {
-			cursor = uint32(i)
+			cursor = i
 			out.Emit(f(rows[i]))
 		}
 		return out.address()
 	})
 	return &abi.Selector{Function: function, Type: out.codec.layout}
-}
-
-func mapAll[T, U any](rows []T, f func(T) U, results []U) {
-	from, to := arrayOf(rows), arrayOf(results)
-	for i := range len(rows) {
-		cursor = uint32(i)
-		*at[U](to, i) = f(*at[T](from, i))
-	}
-}
-
-// arrayOf and at stand for slices in the loops that call a function for each row. In WebAssembly Go keeps nothing in
-// registers across a call, so each length to check against is one more load.
-func arrayOf[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
-
-func at[T any](array unsafe.Pointer, i int) *T {
-	var value *T
-	return (*T)(unsafe.Add(array, uintptr(i)*unsafe.Sizeof(*value)))
 }
 
 // load returns the n values that the host wrote at p. Plain ones are used where they lie.
@@ -70,7 +50,7 @@ func load[T any](c *codec, p unsafe.Pointer, n int) []T {
 	}
 	values := make([]T, n)
 	for i := range values {
-		cursor = uint32(i)
+		cursor = i
 		c.decode(unsafe.Pointer(&values[i]), unsafe.Add(p, i*c.size))
 	}
 	cursor = 0

@@ -76,43 +76,25 @@ func registerFold[A, T any](add func(A, T) A, reduces bool) uint32 {
 	in, out, trace := codecFor[T](), newOut[A](), newOut[A]()
 	return register(func(c *call) unsafe.Pointer {
 		started := unsafe.Slice((*bool)(c.flags), c.slotCount)
-		f := folding[A, T]{
-			add: add, reduces: reduces, accumulators: out.own(c.states, started), rows: load[T](in, c.rows, c.count),
-			slots: unsafe.Slice((*uint32)(c.slots), c.count), started: started,
+		accumulators := out.own(c.states, started)
+		for slot := 0; !reduces && slot < len(started); slot++ {
+			started[slot] = true
 		}
-		if !c.trace {
-			f.run(0, c.count)
-			return out.replace(f.accumulators)
+		loop.rows, loop.results, loop.slots, loop.started = arrayOf(load[T](in, c.rows, c.count)), arrayOf(accumulators), c.slots, c.flags
+		if cursor, loop.end = 0, c.count; !c.trace {
+			foldRows(add)
+			return out.replace(accumulators)
 		}
 		trace.reset()
-		for i, slot := range f.slots {
-			f.run(i, i+1)
-			trace.Emit(f.accumulators[slot])
+		for i, slot := range unsafe.Slice((*uint32)(c.slots), c.count) {
+			loop.end = i + 1
+			foldRows(add)
+			cursor = i
+			trace.Emit(accumulators[slot])
+			cursor++
 		}
 		return trace.address()
 	})
-}
-
-type folding[A, T any] struct {
-	add          func(A, T) A
-	reduces      bool
-	rows         []T
-	slots        []uint32
-	accumulators []A
-	started      []bool
-}
-
-func (f *folding[A, T]) run(from, to int) {
-	add, rows, slots, accumulators, started := f.add, arrayOf(f.rows), arrayOf(f.slots), arrayOf(f.accumulators), arrayOf(f.started)
-	for i := from; i < to; i++ {
-		cursor = uint32(i)
-		slot := int(*at[uint32](slots, i))
-		if accumulator := at[A](accumulators, slot); *at[bool](started, slot) || !f.reduces {
-			*accumulator = add(*accumulator, *at[T](rows, i))
-		} else {
-			*accumulator, *at[bool](started, slot) = *at[A](rows, i), true
-		}
-	}
 }
 
 // Window is the stretch of time that a result covers. The end is exclusive. Both are zero unless the windows are in time.

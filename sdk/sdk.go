@@ -61,18 +61,11 @@ func FlatMap[T, U any](s Stream[T], f func(T, *Out[U])) Stream[U] {
 	in, out := codecFor[T](), newOut[U]()
 	function := register(func(c *call) unsafe.Pointer {
 		out.reset()
-		flatMapAll(load[T](in, c.rows, c.count), f, out, unsafe.Slice((*uint32)(c.ends), c.count))
+		loop.rows, loop.ends, loop.end = arrayOf(load[T](in, c.rows, c.count)), c.ends, c.count
+		flatMapRows(f, out)
 		return out.address()
 	})
 	return addStep[U](&abi.Step{Kind: abi.FlatMap, From: s.step, Function: function, Row: out.codec.layout})
-}
-
-func flatMapAll[T, U any](rows []T, f func(T, *Out[U]), out *Out[U], ends []uint32) {
-	for i := range rows {
-		cursor = uint32(i)
-		f(rows[i], out)
-		ends[i] = uint32(len(out.rows))
-	}
 }
 
 // Filter keeps the rows for which keep is true.

@@ -3,6 +3,8 @@ package meter
 // chunkBytes is the most that a memory.fill or memory.copy moves between two payments.
 const chunkBytes = 1 << 16
 
+const pageBits = 16
+
 const (
 	refillType = iota
 	settleType
@@ -51,15 +53,18 @@ func appendI32(out []byte, v int64) []byte { return appendSigned(append(out, opI
 // appendCheck settles with the host if the countdown is overdrawn.
 func (m *rewriter) appendCheck(out []byte) []byte {
 	out = append(m.appendOverdrawn(out), opIf, typeEmpty)
-	return append(appendOp(out, opCall, m.helperIndex(settleHelper)), opEnd)
+	return append(appendOp(out, opCall, m.helperIndex(settleHelper)), opElse, opEnd)
 }
 
-// appendLoopCheck is appendCheck for the head of a loop without parameters. It starts the loop
-// again rather than rejoin the hot path, where wazero would then reload what the call spilled.
-// That halves the cost of metering a tight loop.
-func (m *rewriter) appendLoopCheck(out []byte) []byte {
-	out = append(m.appendOverdrawn(out), opIf, typeEmpty)
-	return append(appendOp(out, opCall, m.helperIndex(settleHelper)), opBr, 1, opEnd)
+// appendGuard is appendCheck for the head of a plain loop. It opens an if around the body, which appendGuardEnd
+// closes. So the call lies off the hot path, and starts the loop again rather than rejoin that path, where wazero
+// would reload what the call spilled. That halves the cost of metering a tight loop.
+func (m *rewriter) appendGuard(out []byte) []byte {
+	return append(appendOp(out, opGlobalGet, m.globals), opI64Const, 0, opI64GeS, opIf, typeEmpty)
+}
+
+func (m *rewriter) appendGuardEnd(out []byte) []byte {
+	return append(appendOp(append(out, opElse), opCall, m.helperIndex(settleHelper)), opBr, 1, opEnd)
 }
 
 // appendPay writes a payment of a fixed price, and returns the price's position for setPrice.
@@ -108,7 +113,7 @@ func (m *rewriter) appendChunking(out []byte, op, scratch uint32) []byte {
 	out = appendOp(appendOp(out, opLocalTee, scratch), opLocalGet, scratch)
 	out = append(appendI32(out, chunkBytes), opI32GtU, opIf)
 	out = appendSigned(out, int64(m.addedType(chunkType)))
-	return append(appendOp(out, opCall, m.helperIndex(h)), opEnd)
+	return append(appendOp(out, opCall, m.helperIndex(h)), opElse, opEnd)
 }
 
 // The parameters of the fill and copy helpers. For a fill, the source is the value.
@@ -140,13 +145,12 @@ func (m *rewriter) copyBody() []byte {
 
 // chunkedBody repeats step while more than a chunk is left, if the addresses are in bounds.
 func (m *rewriter) chunkedBody(step []byte, addresses ...byte) []byte {
-	const pageBits = 16
 	out := []byte{0, opBlock, typeEmpty}
 	for _, address := range addresses {
 		out = append(out, opLocalGet, address, opI64ExtendI32U, opLocalGet, localLength, opI64ExtendI32U, opI64Add)
 		out = append(out, opMemorySize, 0, opI64ExtendI32U, opI64Const, pageBits, opI64Shl, opI64GtU, opBrIf, 0)
 	}
-	out, _ = m.appendPay(m.appendLoopCheck(append(out, opLoop, typeEmpty)), chunkBytes)
+	out, _ = m.appendPay(m.appendCheck(append(out, opLoop, typeEmpty)), chunkBytes)
 	out = appendStep(append(out, step...), localLength, opI32Sub)
 	out = append(appendI32(append(out, opLocalGet, localLength), chunkBytes), opI32GtU, opBrIf, 0, opEnd, opEnd)
 	return append(out, opLocalGet, localTarget, opLocalGet, localSource, opLocalGet, localLength, opEnd)

@@ -1,6 +1,9 @@
 package meter
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A function pays for the instructions that it has run, counted along the longest path, at
 //
@@ -34,53 +37,68 @@ type frame struct {
 	op      byte
 	label   debt // on the branches to it
 	skipped debt // of an if: on the path that does not take it
-	priceAt int  // of a loop: where in the output its price goes, once all its branches are known
+	// guarded marks a loop whose body is put inside an if, and guards counts such loops, as far in as this frame.
+	guarded bool
+	guards  uint32
+	hasElse bool
+	priceAt int // of a loop: where in the output its price goes, once all its branches are known
 }
 
 // function rewrites one body after another, reusing its buffers.
 type function struct {
 	*rewriter
-	code    []instruction
-	out     []byte
-	frames  []frame
-	owed    debt
-	scratch uint32 // an added i32 local
+	code, spare []instruction
+	windows     windows
+	out         []byte
+	frames      []frame
+	owed        debt
+	// The added locals, all i32, are those from scratch up to locals. The first two are for passing use.
+	scratch, locals uint32
 }
 
 // rewrite returns the metered body, which is valid until the next call.
 func (f *function) rewrite(r *reader, signature uint32) []byte {
-	if len(r.data) > maxFunctionBytes {
-		r.failf("its code takes %d bytes; the limit is %d", len(r.data), maxFunctionBytes)
-	}
-	f.copyLocals(r, f.params[signature])
-	if f.decodeBody(r); r.err != nil {
+	groups, declared := f.read(r, signature)
+	if r.err != nil {
 		return nil
 	}
-	f.code = addTwin(f.code)
-	threadJumps(f.code)
+	f.spare = addTwin(f.simplify(f.spare[:0], f.code))
+	threadJumps(f.spare)
+	f.code = f.windows.shareChecks(f.code[:0], f.spare, f.newLocal)
+	f.out = append(appendU32(f.out[:0], groups+1), declared...)
+	f.out = append(appendU32(f.out, f.locals-f.scratch), typeI32)
 	f.frames = append(f.frames[:0], frame{op: opBlock})
 	f.owed = debt{neverPaid: true}
 	for i := range f.code {
 		f.charge(i)
-		f.out = f.code[i].appendTo(f.out)
+		f.write(f.code[i])
 		f.follow(&f.code[i])
 	}
 	return f.out
 }
 
-func (f *function) copyLocals(r *reader, params uint32) {
-	groups := r.count()
-	mark, locals := r.data, uint64(params)
+// read decodes a body, and returns the declarations of its locals.
+func (f *function) read(r *reader, signature uint32) (groups uint32, declared []byte) {
+	if len(r.data) > maxFunctionBytes {
+		r.failf("its code takes %d bytes; the limit is %d", len(r.data), maxFunctionBytes)
+	}
+	groups = r.count()
+	mark, locals := r.data, uint64(f.params[signature])
 	for range groups {
 		locals += uint64(r.u32())
 		r.valueType()
 	}
-	if locals >= math.MaxUint32 {
+	if locals >= math.MaxInt32 {
 		r.failf("too many locals")
 	}
-	f.scratch = uint32(locals)
-	f.out = append(appendU32(f.out[:0], groups+1), r.since(mark)...)
-	f.out = append(f.out, 1, typeI32)
+	f.scratch, f.locals, declared = uint32(locals), uint32(locals)+2, r.since(mark)
+	f.decodeBody(r)
+	return groups, declared
+}
+
+func (f *function) newLocal() uint32 {
+	f.locals++
+	return f.locals - 1
 }
 
 func (f *function) decodeBody(r *reader) {
@@ -138,15 +156,48 @@ func (f *function) pay() {
 	f.owed = debt{}
 }
 
+// write writes an instruction of the input, with its labels moved past the guards.
+func (f *function) write(in instruction) {
+	moved := func(label uint32) uint32 {
+		target := f.frame(label)
+		if label += f.frame(0).guards - target.guards; target.guarded {
+			label++
+		}
+		return label
+	}
+	switch top := f.frame(0); {
+	case in.op == opBr || in.op == opBrIf:
+		in.arg = moved(in.arg)
+	case in.op == opBrTable:
+		in.labels = slices.Clone(in.labels)
+		for i, label := range in.labels {
+			in.labels[i] = moved(label)
+		}
+	case in.op == opEnd && top.guarded:
+		f.out = f.appendGuardEnd(f.out)
+	case in.op == opEnd && top.op == opIf && !top.hasElse:
+		// Past an if with no else, wazero forgets which addresses it has checked.
+		f.out = append(f.out, opElse)
+	}
+	f.out = in.appendTo(f.out)
+}
+
+func (f *function) open(opened frame) {
+	if opened.guards = f.frame(0).guards; opened.guarded {
+		opened.guards++
+	}
+	f.frames = append(f.frames, opened)
+}
+
 func (f *function) openLoop(in *instruction) {
-	if in.rest[0] == typeEmpty {
-		f.out = f.appendLoopCheck(f.out)
+	loop := frame{op: opLoop, label: f.owed, guarded: in.rest[0] == typeEmpty}
+	if loop.guarded {
+		f.out = f.appendGuard(f.out)
 	} else {
 		f.out = f.appendCheck(f.out)
 	}
-	loop := frame{op: opLoop, label: f.owed}
 	f.out, loop.priceAt = f.appendPay(f.out, 0)
-	f.frames = append(f.frames, loop)
+	f.open(loop)
 	f.owed = debt{}
 }
 
@@ -154,15 +205,15 @@ func (f *function) openLoop(in *instruction) {
 func (f *function) follow(in *instruction) {
 	switch in.op {
 	case opBlock:
-		f.frames = append(f.frames, frame{op: opBlock})
+		f.open(frame{op: opBlock})
 	case opIf:
-		f.frames = append(f.frames, frame{op: opIf, skipped: f.owed})
+		f.open(frame{op: opIf, skipped: f.owed})
 	case opLoop:
 		f.openLoop(in)
 	case opElse:
 		top := f.frame(0)
 		top.label.merge(f.owed)
-		f.owed, top.skipped = top.skipped, debt{}
+		f.owed, top.skipped, top.hasElse = top.skipped, debt{}, true
 	case opEnd:
 		f.closeFrame()
 	case opBrIf:

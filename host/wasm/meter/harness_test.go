@@ -12,15 +12,14 @@ import (
 )
 
 const (
-	opI32Store = 0x36
-	opI32Mul   = 0x6c
-	opI32And   = 0x71
-	opI32Xor   = 0x73
+	opI32Mul = 0x6c
+	opI32And = 0x71
+	opI32Xor = 0x73
 
 	testPages = 32
 )
 
-// sample is a module whose functions are all (i32) -> i32, with two more i32 locals.
+// sample is a module whose functions are all (i32) -> i32, with three more i32 locals.
 // Function 0 is the imported env.twice, and function 1 is exported as run.
 // It has a memory, a table of four entries and one mutable i32 global.
 type sample struct {
@@ -42,6 +41,8 @@ func vector(items ...[]byte) []byte {
 
 func i32(v int64) []byte { return appendI32(nil, v) }
 
+func i64(v int64) []byte { return appendSigned(ops(opI64Const), v) }
+
 func ops(code ...byte) []byte { return code }
 
 func cat(parts ...[]byte) []byte { return slices.Concat(parts...) }
@@ -52,7 +53,7 @@ func (s sample) bytes() []byte {
 	var types, bodies [][]byte
 	for _, body := range s.bodies {
 		types = append(types, ops(unaryType))
-		bodies = append(bodies, appendSized(nil, cat(ops(1, 2, typeI32), body, ops(opEnd))))
+		bodies = append(bodies, appendSized(nil, cat(ops(1, 3, typeI32), body, ops(opEnd))))
 	}
 	usual := map[byte][]byte{
 		sectionType:     vector(ops(typeFunc, 1, typeI32, 1, typeI32), ops(typeFunc, 0, 0)),

@@ -27,6 +27,10 @@ const (
 	opTableGet      = 0x25
 	opTableSet      = 0x26
 	opI32Load       = 0x28
+	opI64Load       = 0x29
+	opI32Load8U     = 0x2d
+	opI32Store      = 0x36
+	opI64Store      = 0x37
 	opI64Store32    = 0x3e
 	opMemorySize    = 0x3f
 	opMemoryGrow    = 0x40
@@ -35,14 +39,21 @@ const (
 	opF32Const      = 0x43
 	opF64Const      = 0x44
 	opI32Eqz        = 0x45
+	opI32Eq         = 0x46
 	opI32GtU        = 0x4b
+	opI64Eqz        = 0x50
+	opI64Eq         = 0x51
 	opI64LtS        = 0x53
 	opI64GtU        = 0x56
+	opI64GeS        = 0x59
+	opF32Eq         = 0x5b
 	opI32Add        = 0x6a
 	opI32Sub        = 0x6b
 	opI64Add        = 0x7c
 	opI64Sub        = 0x7d
 	opI64Shl        = 0x86
+	opI32WrapI64    = 0xa7
+	opI64ExtendI32S = 0xac
 	opI64ExtendI32U = 0xad
 	opI64Extend32S  = 0xc4
 	opRefNull       = 0xd0
@@ -68,9 +79,42 @@ const (
 
 type instruction struct {
 	op     byte
-	arg    uint32   // the index or label, the value of an i32.const, or the operation after a prefix
+	arg    uint32   // the index, label or offset, the low 32 bits of an integer, or the operation after a prefix
 	rest   []byte   // immediates that are copied as they are
 	labels []uint32 // of a br_table, the default last
+}
+
+func op(code byte, arg uint32) instruction { return instruction{op: code, arg: arg} }
+
+func i64Const(v int64) instruction {
+	return instruction{op: opI64Const, arg: uint32(v), rest: appendSigned(nil, v)}
+}
+
+var accessSizes = [...]int64{4, 8, 4, 8, 1, 1, 2, 2, 1, 1, 2, 2, 4, 4, 4, 8, 4, 8, 1, 2, 1, 2, 4}
+
+// accessSize returns the bytes that a load or store of a number moves, and 0 for any other operation.
+func accessSize(op byte) int64 {
+	if op < opI32Load || op > opI64Store32 {
+		return 0
+	}
+	return accessSizes[op-opI32Load]
+}
+
+// operands returns how many values an operation takes, if all that it does is to give one.
+func operands(op byte) (n int, ok bool) {
+	switch {
+	case op == opF32Const || op == opF64Const:
+		return 0, true
+	case op == opSelect:
+		return 3, true
+	case op < opI32Eqz || op > opI64Extend32S:
+		return 0, false
+	case op == opI32Eqz, op == opI64Eqz, op >= opI32WrapI64,
+		0x67 <= op && op <= 0x69, 0x79 <= op && op <= 0x7b, // clz to popcnt
+		0x8b <= op && op <= 0x91, 0x99 <= op && op <= 0x9f: // abs to sqrt
+		return 1, true
+	}
+	return 2, true
 }
 
 // hasIndex reports whether arg is written as an unsigned integer after the opcode.
@@ -84,6 +128,8 @@ func (in *instruction) appendTo(out []byte) []byte {
 	switch {
 	case hasIndex(in.op):
 		out = appendU32(out, in.arg)
+	case accessSize(in.op) > 0:
+		out = appendU32(append(out, 0), in.arg) // The alignment is only a hint.
 	case in.op == opI32Const:
 		out = appendSigned(out, int64(int32(in.arg)))
 	case in.op == opBrTable:
@@ -115,6 +161,12 @@ func (m *rewriter) decode(r *reader, depth uint32) instruction {
 		in.arg = r.u32()
 	case opI32Const:
 		in.arg = uint32(r.signed(binary.MaxVarintLen32))
+	case opI64Const:
+		in.arg = uint32((&reader{data: r.data}).signed(binary.MaxVarintLen64))
+	default:
+		if accessSize(in.op) > 0 {
+			in.arg = offset(r)
+		}
 	}
 	mark := r.data
 	skipImmediates(r, in.op, in.arg)
@@ -148,9 +200,7 @@ func skipImmediates(r *reader, op byte, arg uint32) {
 		skipVector(r, arg)
 	case opUnreachable, opNop, opElse, opEnd, opReturn, opDrop, opSelect, opRefIsNull, opBrTable, opI32Const:
 	default:
-		if opI32Load <= op && op <= opI64Store32 {
-			skipAddress(r)
-		} else if !hasIndex(op) && (op < opI32Eqz || op > opI64Extend32S) {
+		if accessSize(op) == 0 && !hasIndex(op) && (op < opI32Eqz || op > opI64Extend32S) {
 			r.failf("instruction %#x is not part of WebAssembly 2.0", op)
 		}
 	}
@@ -164,9 +214,10 @@ func skipBlockType(r *reader) {
 	}
 }
 
-func skipAddress(r *reader) {
+// offset reads the immediates of a load or store.
+func offset(r *reader) uint32 {
 	r.index("alignment", 64) // The next bit would announce a second memory.
-	r.u32()
+	return r.u32()
 }
 
 func expect(r *reader, want byte) {
@@ -200,13 +251,13 @@ func skipMisc(r *reader, op uint32) {
 func skipVector(r *reader, op uint32) {
 	switch {
 	case op <= 11, op == 92, op == 93: // loads and stores
-		skipAddress(r)
+		offset(r)
 	case op <= 13: // v128.const and i8x16.shuffle
 		r.take(16)
 	case 21 <= op && op <= 34: // a lane extracted or replaced
 		r.byte()
 	case 84 <= op && op <= 91: // a lane loaded or stored
-		skipAddress(r)
+		offset(r)
 		r.byte()
 	case op > 255:
 		r.failf("instruction 0xfd %d is not part of WebAssembly 2.0", op)
@@ -222,4 +273,9 @@ func (in *instruction) nests() int {
 		return -1
 	}
 	return 0
+}
+
+// leaves reports whether control never goes on to the next instruction.
+func (in *instruction) leaves() bool {
+	return in.op == opBr || in.op == opBrTable || in.op == opReturn || in.op == opUnreachable
 }

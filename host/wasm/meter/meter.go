@@ -10,6 +10,8 @@
 // its input alone. The work of a call is the countdown before it, plus the ticks granted, minus
 // the countdown after it, which may be negative. Time spent inside other imported functions is
 // not counted: the host must bound it.
+//
+// The same pass puts the code in the form that wazero compiles best: see simplify.go, twin.go and window.go.
 package meter
 
 import (
@@ -20,7 +22,7 @@ import (
 
 const (
 	// Version changes whenever Rewrite's output does. It is part of the compilation cache key.
-	Version = "2"
+	Version = "3"
 
 	// ImportModule is the module of the host function. A guest may not import from it.
 	ImportModule = "weir.meter"
@@ -42,7 +44,9 @@ const (
 const header = "\x00asm\x01\x00\x00\x00"
 
 // Rewrite returns a metered copy of a WebAssembly 2.0 module, which the caller has validated.
-// The copy computes the same results, but its tables cannot grow past a million entries in all.
+// While its memory is below 4 GiB, the copy computes the same results and traps on the same inputs,
+// though an access out of bounds may trap a few instructions early. Its tables cannot grow past a
+// million entries in all.
 // Of the custom sections only function and module names remain, as DWARF offsets would be wrong.
 func Rewrite(module []byte) ([]byte, error) {
 	code, ok := bytes.CutPrefix(module, []byte(header))
@@ -80,10 +84,15 @@ type rewriter struct {
 	names    []byte
 
 	params    []uint32 // by type: its number of parameters
+	givesI32  []bool   // by type: whether its one result is an i32
 	funcTypes []uint32 // by function, imports first
 	imported  uint32   // functions; also the index of the refill import
 	globals   uint32   // also the index of the countdown
 	hasMemory bool
+	// staticBytes is the size with which the memory starts.
+	staticBytes int64
+	// neverZero marks, by new index, the functions whose one result is an i32 other than zero.
+	neverZero map[uint32]bool
 }
 
 func (m *rewriter) split(data []byte) error {

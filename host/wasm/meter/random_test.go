@@ -14,14 +14,19 @@ const (
 	localPC = iota
 	localHash
 	localFuel
+	localBase
 )
 
 // generator writes random functions that hash the path they take.
-type generator struct{ *rand.Rand }
+type generator struct {
+	*rand.Rand
+	// readsPC makes the hash depend on what jumps leave in $pc, and wild lets addresses go out of bounds.
+	readsPC, wild bool
+}
 
 func randomSample(seed uint64) sample {
-	g := generator{rand.New(rand.NewPCG(seed, 0))}
-	s := running(g.function(2), g.function(0))
+	g := generator{rand.New(rand.NewPCG(seed, 0)), seed%5 == 4, seed%4 == 3}
+	s := running(g.function(2), g.function(0), g.leaf())
 	s.sections = map[byte][]byte{sectionElement: vector(cat(ops(0), i32(0), ops(opEnd, 3, 0, 1, 2)))}
 	return s
 }
@@ -35,7 +40,7 @@ func (g generator) function(callee byte) []byte {
 	}
 	code = append(code, byte(g.IntN(segments)), opEnd)
 	for n := range segments {
-		code = cat(code, burn(), g.statements(callee, 2))
+		code = cat(code, burn(), g.statements(callee, 2), g.exit(segments-n), g.statements(callee, 1))
 		for range g.IntN(3) {
 			code = cat(code, g.condition(), ops(opIf, typeEmpty), g.jump(segments, n, 1), ops(opEnd))
 		}
@@ -72,18 +77,60 @@ func (g generator) jump(segments, n, depth int) []byte {
 	return cat(i32(g.Int64N(int64(segments)+2)), ops(opLocalSet, localPC, opBr, loop))
 }
 
+// exit may leave for a label if function 3 returns other than zero, as Go's code does to unwind the stack.
+func (g generator) exit(label int) []byte {
+	if g.IntN(3) > 0 {
+		return nil
+	}
+	return cat(g.condition(), ops(opIf, typeEmpty), g.memory(), g.masked(3), ops(opCall, leafIndex, opGlobalGet, 0, opLocalSet, localBase),
+		ops(opBrIf, byte(label+1), opEnd))
+}
+
+const leafIndex = 3
+
+// leaf is a function with a br_table and no loop, which may or may not be able to return zero.
+func (g generator) leaf() []byte {
+	result := func() []byte { return i32(int64(min(g.IntN(6), 1))) }
+	labels := make([]byte, 1+g.IntN(3))
+	labels[len(labels)-1], labels[g.IntN(len(labels))] = 1, byte(g.IntN(2))
+	early := [][]byte{nil, cat(result(), ops(opLocalGet, localPC, opBrIf, 1, opDrop))}[g.IntN(4)/3]
+	return cat(ops(opBlock, typeEmpty, opBlock, typeEmpty, opLocalGet, localPC, opBrTable, byte(len(labels)-1)), labels, ops(opEnd),
+		ops(opGlobalGet, 0, opI32Const, 8, opI32Add, opGlobalSet, 0), early, result(), ops(opReturn, opEnd), result())
+}
+
+func (g generator) masked(mask int64) []byte {
+	return cat(ops(opLocalGet, localHash), i32(mask), ops(opI32And))
+}
+
+// condition is a comparison of either width, under a chain of negations and conversions.
 func (g generator) condition() []byte {
-	return cat(ops(opLocalGet, localHash), i32(1<<g.IntN(12)), ops(opI32And, opI32Eqz))
+	code := cat(g.masked(3<<g.IntN(12)), ops(opI32Eqz))
+	switch a, b := cat(g.masked(3), i32(-1), ops(opI32Add)), g.Int64N(3)-1; g.IntN(4) {
+	case 0:
+		code = cat(a, i32(b), ops(opI32Eq+byte(g.IntN(10))))
+	case 1:
+		code = cat(a, ops(opI64ExtendI32S), i64(b+1<<32), ops(opI64Extend32S, opI64Eq+byte(g.IntN(10))))
+	case 2:
+		code = cat(a, ops(opI64ExtendI32S, opI64Eqz))
+	}
+	for range g.IntN(4) {
+		code = cat(code, [][]byte{{opI32Eqz}, {opI64ExtendI32U, opI64Eqz}, {opI64ExtendI32U, opI32WrapI64}}[g.IntN(3)])
+	}
+	return code
 }
 
 func (g generator) mix() []byte {
-	return cat(ops(opLocalGet, localHash, opLocalGet, localPC, opI32Add), i32(int64(g.Int32()|1)), ops(opI32Mul),
+	other := byte(localFuel)
+	if g.readsPC {
+		other = localPC
+	}
+	return cat(ops(opLocalGet, localHash, opLocalGet, other, opI32Add), i32(int64(g.Int32()|1)), ops(opI32Mul),
 		i32(-int64(g.Int32())), ops(opI32Xor, opLocalSet, localHash))
 }
 
 func (g generator) statements(callee byte, depth int) []byte {
-	code := g.mix()
-	masked := func(mask int64) []byte { return cat(ops(opLocalGet, localHash), i32(mask), ops(opI32And)) }
+	code := cat(g.mix(), g.memory())
+	masked := g.masked
 	add := ops(opLocalGet, localHash, opI32Add, opLocalSet, localHash)
 	switch kind := g.IntN(10); {
 	case kind == 0:
@@ -93,7 +140,7 @@ func (g generator) statements(callee byte, depth int) []byte {
 	case kind == 2:
 		return cat(code, masked(0xff), ops(opLocalGet, localHash), masked(0x3f), ops(opMisc, miscMemoryFill, 0))
 	case kind == 3:
-		return cat(code, masked(0xff), ops(opI32Load, 0, 0, opGlobalGet, 0, opI32Add, opGlobalSet, 0, opGlobalGet, 0), add)
+		return cat(code, masked(0xff), ops(opI32Load, 0, 0, opGlobalGet, 0, opI32Add), i32(0xff), ops(opI32And, opGlobalSet, 0, opGlobalGet, 0), add)
 	case depth == 0:
 	case kind == 4:
 		return cat(code, g.condition(), ops(opIf, typeEmpty), g.statements(callee, depth-1),
@@ -113,32 +160,43 @@ func TestRandomProgramsKeepTheirResults(t *testing.T) {
 	if testing.Short() {
 		seeds = 30
 	}
+	noise := make([]byte, testPages<<pageBits)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	trapped := uint64(0)
 	for seed := range seeds {
 		module := randomSample(seed).bytes()
 		plain, metered := h.plain(module), h.metered(module)
-		for _, pc := range []uint32{0, 1, 0, 3, 99} {
-			if want, got := h.run(plain, pc), h.run(metered, pc); got != want {
-				t.Fatalf("seed %d: run(%d) = %d, want %d", seed, pc, got, want)
+		copy(memoryOf(plain), noise)
+		copy(memoryOf(metered), noise)
+		for _, pc := range []uint64{0, 1, 0, 3, 99} {
+			want, wantErr := h.call(plain, "run", pc)
+			if got, err := h.call(metered, "run", pc); uint32(got) != uint32(want) || (err == nil) != (wantErr == nil) {
+				t.Fatalf("seed %d: run(%d) = %d, %v; want %d, %v", seed, pc, got, err, want, wantErr)
+			} else if err != nil {
+				trapped++
+				break
+			} else if !bytes.Equal(memoryOf(plain), memoryOf(metered)) {
+				t.Fatalf("seed %d: the memories differ", seed)
 			}
-		}
-		if !bytes.Equal(memoryOf(plain)[:512], memoryOf(metered)[:512]) {
-			t.Fatalf("seed %d: the memories differ", seed)
 		}
 		h.check(plain.Close(t.Context()))
 		h.check(metered.Close(t.Context()))
+	}
+	if trapped == 0 || trapped > seeds/4 {
+		t.Errorf("%d of %d programs trapped", trapped, seeds)
 	}
 }
 
 func TestRandomProgramsComeWithAndWithoutTwins(t *testing.T) {
 	twins := 0
 	for seed := range uint64(100) {
-		f := function{rewriter: &rewriter{funcTypes: make([]uint32, 3), globals: 1}}
+		f := function{rewriter: &rewriter{funcTypes: make([]uint32, 4), globals: 1}}
 		f.decodeBody(&reader{data: append(randomSample(seed).bodies[0], opEnd)})
 		if len(addTwin(f.code)) > len(f.code) {
 			twins++
 		}
 	}
-	if twins < 25 || twins > 85 {
+	if twins < 20 || twins > 85 {
 		t.Errorf("%d of 100 programs have a twin", twins)
 	}
 }

@@ -1,5 +1,10 @@
 package meter
 
+import (
+	"bytes"
+	"math"
+)
+
 const (
 	sectionCustom = iota
 	sectionType
@@ -58,6 +63,7 @@ func (m *rewriter) typeSection(r *reader) []byte {
 			r.failf("type form %#x is not part of WebAssembly 2.0", form)
 		}
 		m.params = append(m.params, r.valueTypes())
+		m.givesI32 = append(m.givesI32, bytes.HasPrefix(r.data, []byte{1, typeI32}))
 		r.valueTypes()
 	}
 	for _, t := range addedTypes {
@@ -104,8 +110,10 @@ func (m *rewriter) declareFunction(r *reader) {
 }
 
 func (m *rewriter) functionSection(r *reader) []byte {
-	memories := reader{data: m.sections[sectionMemory]}
-	m.hasMemory = m.hasMemory || memories.u32() > 0
+	if memories := (reader{data: m.sections[sectionMemory]}); memories.u32() > 0 {
+		pages, _ := memories.limits()
+		m.hasMemory, m.staticBytes = true, min(int64(pages)<<pageBits, math.MaxInt32)
+	}
 
 	n := r.count()
 	out := append(appendU32(nil, n+uint32(len(m.helpers()))), r.data...)
@@ -223,7 +231,13 @@ func (m *rewriter) codeSection(r *reader) []byte {
 		return nil
 	}
 	out := appendU32(make([]byte, 0, len(r.data)+len(r.data)/4), n+uint32(len(m.helpers())))
-	f := function{rewriter: m}
+	f := function{rewriter: m, windows: windows{staticBytes: m.staticBytes}}
+	m.neverZero = map[uint32]bool{}
+	for i, ahead := m.imported, *r; i < m.imported+n; i++ {
+		body := &reader{data: ahead.sized()}
+		f.read(body, m.funcTypes[i])
+		m.neverZero[m.shift(i)] = body.err == nil && m.givesI32[m.funcTypes[i]] && m.returnsNonzero(f.code)
+	}
 	for i := m.imported; i < m.imported+n && r.err == nil; i++ {
 		body := &reader{data: r.sized()}
 		out = appendSized(out, f.rewrite(body, m.funcTypes[i]))

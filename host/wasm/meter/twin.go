@@ -48,10 +48,10 @@ func addTwin(code []instruction) []instruction {
 		return code
 	}
 	t := twin{dispatcher: matchDispatcher(code[start:], 0)}
-	if t.blocks == 0 || t.blocks > maxSegments {
+	body := start + 1 + t.blocks + 2
+	if t.blocks == 0 || t.blocks > maxSegments || t.readsPC(code[body:]) {
 		return code
 	}
-	body := start + 1 + t.blocks + 2
 	length, ok := t.split(code[body:])
 	top, found := t.segmentAt(0)
 	if !ok || !found || !t.findDominators(top) {
@@ -65,6 +65,16 @@ func addTwin(code []instruction) []instruction {
 	t.relabel(code[start:body+length], 0)
 	t.end()
 	return append(t.out, code[body+length:]...)
+}
+
+// readsPC reports whether code may read what a jump has left in $pc. Go only parks a callee's index there.
+func (t *twin) readsPC(code []instruction) bool {
+	for i, in := range code {
+		if in.op == opLocalGet && in.arg == t.local && (i < 2 || code[i-1].op != opI32Const || code[i-2].op != opLocalSet || code[i-2].arg != t.local) {
+			return true
+		}
+	}
+	return false
 }
 
 // split cuts the code after the br_table into segments, and returns its length up to the loop's end.
@@ -103,7 +113,7 @@ func (t *twin) scan(n int, code []instruction) bool {
 			}
 			s.next = append(s.next, target)
 		}
-		if depth == 0 && (in.op == opBr || in.op == opReturn || in.op == opUnreachable) {
+		if depth == 0 && in.leaves() {
 			s.falls = false
 		}
 	}
@@ -167,27 +177,60 @@ func (t *twin) commonDominator(a, b int) int {
 }
 
 // tree writes a segment and all that it dominates. Control never falls off its end.
+//
+// wazero lays code out in the order in which it comes, so the ways out that panic or grow the stack go last.
 func (t *twin) tree(n int) {
-	s := &t.segments[n]
+	s, enclosing := &t.segments[n], t.blocks-n
 	if s.isLoop {
 		s.label = t.begin(opLoop)
+	}
+	exits := findExits(s.code, enclosing)
+	for i := range exits {
+		exits[i].label = t.begin(opBlock)
 	}
 	for _, child := range s.children {
 		t.segments[child].label = t.begin(opBlock)
 	}
-	t.relabel(s.code, t.blocks-n)
+	from := 0
+	for _, e := range exits {
+		t.relabel(s.code[from:e.from], enclosing)
+		t.out, from = append(t.out, op(opBrIf, uint32(t.nesting-e.label))), e.to
+	}
+	t.relabel(s.code[from:], enclosing)
 	if s.falls {
-		t.out = append(t.out, instruction{op: opBr, arg: uint32(t.nesting - t.segments[n+1].label)})
+		t.out = append(t.out, op(opBr, uint32(t.nesting-t.segments[n+1].label)))
 	} else if n == t.blocks {
-		t.out = append(t.out, instruction{op: opBr, arg: uint32(t.nesting - 1)})
+		t.out = append(t.out, op(opBr, uint32(t.nesting-1)))
 	}
 	for _, child := range slices.Backward(s.children) {
 		t.end()
 		t.tree(child)
 	}
+	for _, e := range slices.Backward(exits) {
+		t.end()
+		t.relabel(s.code[e.from+1:e.to-1], enclosing+1)
+	}
 	if s.isLoop {
 		t.end()
 	}
+}
+
+// exit is an if of a segment, code[from:to], whose body goes straight out of the dispatcher.
+type exit struct{ from, to, label int }
+
+func findExits(code []instruction, enclosing int) (exits []exit) {
+	depth, from := 0, -1
+	for i, in := range code {
+		switch depth += in.nests(); {
+		case in.op == opIf && depth == 1 && in.rest[0] == typeEmpty:
+			from = i
+		case from >= 0 && in.op == opBr && int(in.arg) > enclosing && code[i+1].op == opEnd:
+			exits, from = append(exits, exit{from: from, to: i + 2}), -1
+		case in.op <= opReturn: // any other control
+			from = -1
+		}
+	}
+	return exits
 }
 
 // relabel writes code that lay inside so many of the dispatcher's labels.
@@ -199,12 +242,17 @@ func (t *twin) relabel(code []instruction, enclosing int) {
 		}
 		return uint32(int(label) - enclosing + t.nesting)
 	}
-	for i, in := range code {
+	for i := 0; i < len(code); i++ {
+		in := code[i]
 		depth += in.nests()
 		switch {
 		case in.op == opBr && depth <= int(in.arg) && int(in.arg) < depth+enclosing:
 			target, _ := t.jump(code[:i])
-			in.arg = uint32(depth + t.nesting - t.segments[target].label)
+			t.out, in.arg = t.out[:len(t.out)-2], uint32(depth+t.nesting-t.segments[target].label)
+			// wazero does not join a comparison to a br_if whose target can be reached in other ways too.
+			if depth > 0 && len(t.segments[target].previous) == 1 && code[i-3].op == opIf && code[i-3].rest[0] == typeEmpty && code[i+1].op == opEnd {
+				t.out, in, depth, i = t.out[:len(t.out)-1], op(opBrIf, in.arg-1), depth-1, i+1
+			}
 		case in.op == opBr || in.op == opBrIf:
 			in.arg = moved(in.arg)
 		case in.op == opBrTable:

@@ -1,0 +1,62 @@
+package sdk
+
+import "unsafe"
+
+// These are the loops that call a function for each row. In WebAssembly Go keeps nothing in registers across a call:
+// each local is stored and loaded again for every row, and each slice has its length checked. So the loops have no
+// locals, and find all that they need in globals, whose addresses take no check.
+var (
+	// cursor is the row in progress. The host reads its low half to learn which record failed.
+	cursor int
+	loop   struct {
+		end                                 int
+		rows, results, ends, slots, started unsafe.Pointer
+	}
+)
+
+func arrayOf[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
+
+func at[T any](array unsafe.Pointer, i int) *T {
+	var value *T
+	return (*T)(unsafe.Add(array, uintptr(i)*unsafe.Sizeof(*value)))
+}
+
+// checkOnce spares a loop the test of its function for nil.
+func checkOnce(isNil bool) {
+	if isNil {
+		panic("a step has nil for its function")
+	}
+}
+
+//go:noinline
+func mapRows[T, U any](f func(T) U) {
+	checkOnce(f == nil)
+	for cursor = 0; cursor < loop.end; cursor++ {
+		result := f(*at[T](loop.rows, cursor))
+		*at[U](loop.results, cursor) = result
+	}
+}
+
+//go:noinline
+func flatMapRows[T, U any](f func(T, *Out[U]), out *Out[U]) {
+	for cursor = 0; cursor < loop.end; cursor++ {
+		f(*at[T](loop.rows, cursor), out)
+		*at[uint32](loop.ends, cursor) = uint32(len(out.rows))
+	}
+}
+
+// foldRows starts at the cursor. A slot that has not started takes the row itself: A is then T.
+//
+//go:noinline
+func foldRows[A, T any](add func(A, T) A) {
+	checkOnce(add == nil)
+	for ; cursor < loop.end; cursor++ {
+		slot := int(*at[uint32](loop.slots, cursor))
+		if *at[bool](loop.started, slot) {
+			sum := add(*at[A](loop.results, slot), *at[T](loop.rows, cursor))
+			*at[A](loop.results, slot) = sum
+		} else {
+			*at[A](loop.results, slot), *at[bool](loop.started, slot) = *at[A](loop.rows, cursor), true
+		}
+	}
+}
