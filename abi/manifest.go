@@ -41,11 +41,11 @@ const (
 
 // Aggregates reports whether steps of this kind sum up the rows of a key and window.
 func (k StepKind) Aggregates() bool {
-	return k == Reduce || k == Aggregate || k == Count || k.TakesValue()
+	return k == Reduce || k == Aggregate || k == Count || k.takesValue()
 }
 
-// TakesValue reports whether the host computes this kind of step from a value for each row.
-func (k StepKind) TakesValue() bool { return k == Sum || k == Min || k == Max || k == Avg }
+// takesValue reports whether the host computes this kind of step from a value for each row.
+func (k StepKind) takesValue() bool { return k == Sum || k == Min || k == Max || k == Avg }
 
 // Step is one node of a module's graph. docs/abi.md says which fields each kind uses.
 type Step struct {

@@ -12,17 +12,17 @@ import (
 
 // Limits on a manifest, far above what a job needs.
 const (
-	MaxManifestSize = 1 << 20
-	MaxSteps        = 1000
+	maxManifestSize = 1 << 20
+	maxSteps        = 1000
 	MaxDepth        = 64
-	MaxRowSize      = 1 << 16
+	maxRowSize      = 1 << 16
 	MaxPrecision    = 38
 )
 
 // Parse reads a manifest, and checks all that a host relies on.
 func Parse(text []byte) (*Manifest, error) {
-	if len(text) > MaxManifestSize {
-		return nil, fmt.Errorf("it is longer than %d bytes", MaxManifestSize)
+	if len(text) > maxManifestSize {
+		return nil, fmt.Errorf("it is longer than %d bytes", maxManifestSize)
 	}
 	var head struct{ ABI int }
 	if err := json.Unmarshal(text, &head); err != nil {
@@ -47,8 +47,8 @@ func (m *Manifest) check() error {
 	switch {
 	case m.PointerSize != 4 && m.PointerSize != 8:
 		return errors.New("pointer_size must be 4 or 8")
-	case len(m.Steps) > MaxSteps:
-		return fmt.Errorf("it has more than %d steps", MaxSteps)
+	case len(m.Steps) > maxSteps:
+		return fmt.Errorf("it has more than %d steps", maxSteps)
 	case slices.Contains(m.Steps, nil):
 		return errors.New("a step is null")
 	case len(m.Steps) == 0 || m.Steps[0].Kind != Input:
@@ -96,7 +96,7 @@ func (s *Step) members() []member {
 		{"function", s.Function != 0, is(Map, FlatMap, EventTime, Reduce, Aggregate, Process), false},
 		{"merge", s.Merge != 0, false, is(Aggregate)},
 		{"key", s.Key != nil, s.Kind.Aggregates() || is(Lookup, Process), false},
-		{"value", s.Value != nil, s.Kind.TakesValue(), false},
+		{"value", s.Value != nil, s.Kind.takesValue(), false},
 		{"window", s.Window != nil, false, s.Kind.Aggregates()},
 		{"delay", s.Delay != nil, false, is(EventTime)},
 		{"state", s.State != nil, is(Process), false},
@@ -184,7 +184,7 @@ func (m *Manifest) checkMeaning(s *Step) error {
 			return err
 		}
 		first := m.Steps[slices.IndexFunc(m.Steps, func(other *Step) bool { return other.Kind == Lookup && other.Table == s.Table })]
-		if !s.TableRow().SameValues(first.TableRow()) {
+		if !s.TableRow().sameValues(first.TableRow()) {
 			return fmt.Errorf("table %q has other fields in an earlier step", s.Table)
 		}
 	case s.Kind.Aggregates() && s.Kind != Reduce:
@@ -195,7 +195,7 @@ func (m *Manifest) checkMeaning(s *Step) error {
 
 func (s *Step) checkResult() error {
 	f := s.Row.Fields
-	if len(f) != 4 || !f[ResultKey].Type.SameValues(s.Key.Type) || f[ResultStart].Type.Kind != Timestamp || f[ResultEnd].Type.Kind != Timestamp {
+	if len(f) != 4 || !f[ResultKey].Type.sameValues(s.Key.Type) || f[ResultStart].Type.Kind != Timestamp || f[ResultEnd].Type.Kind != Timestamp {
 		return errors.New("its row must have four fields: the key, the value, and the window's start and end as timestamps")
 	}
 	want := &Type{Kind: Int64}
@@ -214,7 +214,7 @@ func (s *Step) checkResult() error {
 	default:
 		want = s.Value.Type
 	}
-	if !f[ResultValue].Type.SameValues(want) {
+	if !f[ResultValue].Type.sameValues(want) {
 		return fmt.Errorf("the value in its row must be of type %s", want.Kind)
 	}
 	return nil
@@ -222,7 +222,7 @@ func (s *Step) checkResult() error {
 
 func (s *Step) checkLookup(in *Type) error {
 	f := s.Row.Fields
-	if len(f) != 2 || !f[JoinedRow].Type.SameValues(in) || f[JoinedMatch].Type.Kind != Nullable || f[JoinedMatch].Type.Element.Kind != Row {
+	if len(f) != 2 || !f[JoinedRow].Type.sameValues(in) || f[JoinedMatch].Type.Kind != Nullable || f[JoinedMatch].Type.Element.Kind != Row {
 		return errors.New("its row must have two fields: the row that it takes, and a nullable row of the table")
 	}
 	table, key := s.TableRow().Fields, s.Key.Type.Parts("")
@@ -234,7 +234,7 @@ func (s *Step) checkLookup(in *Type) error {
 		if at < 0 {
 			return fmt.Errorf("table %q has no field %q", s.Table, name)
 		}
-		if a, b := key[i].Type.notNull(), table[at].Type.notNull(); !a.SameValues(b) {
+		if a, b := key[i].Type.notNull(), table[at].Type.notNull(); !a.sameValues(b) {
 			return fmt.Errorf("the key (%s) and field %q of table %q (%s) differ in type", a.Kind, name, s.Table, b.Kind)
 		}
 	}
@@ -254,8 +254,8 @@ func (t *Type) check(pointerSize uint32, depth int) error {
 		return errors.New("a type is missing")
 	case depth == 0:
 		return fmt.Errorf("types nest more than %d deep", MaxDepth)
-	case t.Size > MaxRowSize:
-		return fmt.Errorf("a row has %d bytes, and the limit is %d", t.Size, MaxRowSize)
+	case t.Size > maxRowSize:
+		return fmt.Errorf("a row has %d bytes, and the limit is %d", t.Size, maxRowSize)
 	case t.Kind != Row && t.Kind != Nullable && t.Stride(pointerSize) == 0:
 		return fmt.Errorf("%q is not a kind of type", t.Kind)
 	case t.Kind != Row && len(t.Fields) > 0:

@@ -30,7 +30,7 @@ func TestParse(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{`"abi":1`, `"abi":2,"novelty":1`, "ABI version 2"},
 		{`"abi":1`, `"abi":1,"novelty":1`, "novelty"},
-		{`"abi":1`, `"abi":1` + strings.Repeat(" ", MaxManifestSize), "longer than"},
+		{`"abi":1`, `"abi":1` + strings.Repeat(" ", maxManifestSize), "longer than"},
 		{`"pointer_size":4`, `"pointer_size":8`, "does not fit"},
 		{`"offset":8`, `"offset":4294967295`, "does not fit"},
 		{`"offset":8`, `"offset":9`, "does not fit"},

@@ -76,13 +76,13 @@ func (t *Type) Stride(pointerSize uint32) uint32 {
 	return 0
 }
 
-// SameValues reports whether two types hold the same values, however they are laid out.
-func (t *Type) SameValues(u *Type) bool {
+// sameValues reports whether two types hold the same values, however they are laid out.
+func (t *Type) sameValues(u *Type) bool {
 	if t == nil || u == nil {
 		return t == u
 	}
-	return t.Kind == u.Kind && t.Precision == u.Precision && t.Scale == u.Scale && t.Element.SameValues(u.Element) &&
-		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Type.SameValues(b.Type) })
+	return t.Kind == u.Kind && t.Precision == u.Precision && t.Scale == u.Scale && t.Element.sameValues(u.Element) &&
+		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Type.sameValues(b.Type) })
 }
 
 // Parts returns the fields of a row, or else the value itself as one field of the given name.

@@ -28,7 +28,7 @@ func clusterCases() []benchCase {
 			"--from", "kafka://" + r.brokers + "/" + r.from + "?scan.bounded.mode=" + bounded, "--to", "kafka://" + r.brokers + "/" + r.to,
 		}, h.cacheModule(t, module("sensors"))
 	}
-	recovery := side{name: "weir-cluster-recovery", measure: recoveryFromKill}
+	recovery := side{name: "weir-cluster-recovery", measure: withBroker(recoveryFromKill)}
 	return []benchCase{
 		clusterCase("sql", streams, script),
 		clusterCase("module", streams, reduce),
@@ -105,17 +105,9 @@ const (
 	warmUpWindows, calmSeconds = 5, 5
 )
 
-func recoveryFromKill(h *harness, t trial) (sample, error) {
-	b, err := h.connectKafka()
+func recoveryFromKill(h *harness, t trial, b *broker) (sample, error) {
+	r, script, err := b.liveRoute(t, "window.sql", "exactly-once")
 	if err != nil {
-		return sample{}, err
-	}
-	defer b.close()
-	from, fromErr := b.scratchTopic()
-	to, toErr := b.scratchTopic()
-	r := route{b.address, from, to}
-	script, err := writeScript(t, "window.sql", r.tables(endless, "exactly-once", nil))
-	if err := errors.Join(fromErr, toErr, err); err != nil {
 		return sample{}, err
 	}
 	members, err := h.startCluster(t, r, []string{"sql", script})

@@ -21,8 +21,8 @@ const (
 
 func latencyCase() benchCase {
 	sides := []side{
-		{name: "weir-kafka-latency", measure: latencyThroughWeir},
-		{name: "broker-latency", peer: true, measure: latencyOfBroker},
+		{name: "weir-kafka-latency", measure: withBroker(latencyThroughWeir)},
+		{name: "broker-latency", peer: true, measure: withBroker(latencyOfBroker)},
 	}
 	return benchCase{"kafka-latency", "kafka", sides, func(m []sample) []figure {
 		return []figure{
@@ -33,12 +33,7 @@ func latencyCase() benchCase {
 	}}
 }
 
-func latencyOfBroker(h *harness, _ trial) (sample, error) {
-	b, err := h.connectKafka()
-	if err != nil {
-		return sample{}, err
-	}
-	defer b.close()
+func latencyOfBroker(_ *harness, _ trial, b *broker) (sample, error) {
 	topic, err := b.scratchTopic()
 	if err != nil {
 		return sample{}, err
@@ -46,23 +41,16 @@ func latencyOfBroker(h *harness, _ trial) (sample, error) {
 	return b.measureLatency(topic, topic)
 }
 
-func latencyThroughWeir(h *harness, t trial) (sample, error) {
-	b, err := h.connectKafka()
+func latencyThroughWeir(h *harness, t trial, b *broker) (sample, error) {
+	r, script, err := b.liveRoute(t, "filter.sql", "at-least-once")
 	if err != nil {
-		return sample{}, err
-	}
-	defer b.close()
-	from, fromErr := b.scratchTopic()
-	to, toErr := b.scratchTopic()
-	script, err := writeScript(t, "filter.sql", route{b.address, from, to}.tables(endless, "at-least-once", nil))
-	if err := errors.Join(fromErr, toErr, err); err != nil {
 		return sample{}, err
 	}
 	p, err := h.startWeir(t, []string{"sql", script, "--state", t.path("state")}, nil)
 	if err != nil {
 		return sample{}, err
 	}
-	s, err := b.measureLatency(from, to)
+	s, err := b.measureLatency(r.from, r.to)
 	_ = p.Process.Signal(syscall.SIGTERM)
 	_, weirErr := p.wait()
 	return s, errors.Join(err, weirErr)

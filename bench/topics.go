@@ -37,6 +37,18 @@ func (h *harness) connectKafka() (*broker, error) {
 	return &broker{ctx: h.ctx, address: address, client: client, admin: kadm.NewClient(client)}, nil
 }
 
+// withBroker gives a measurement a connection of its own.
+func withBroker(measure func(*harness, trial, *broker) (sample, error)) func(*harness, trial) (sample, error) {
+	return func(h *harness, t trial) (sample, error) {
+		b, err := h.connectKafka()
+		if err != nil {
+			return sample{}, err
+		}
+		defer b.close()
+		return measure(h, t, b)
+	}
+}
+
 func (b *broker) close() {
 	if len(b.scratch) > 0 {
 		_, _ = b.admin.DeleteTopics(b.ctx, b.scratch...)
@@ -57,6 +69,15 @@ func (b *broker) scratchTopic() (string, error) {
 	topic := "scratch-" + rand.Text()
 	b.scratch = append(b.scratch, topic)
 	return topic, b.create(topic)
+}
+
+// liveRoute creates two empty topics, and writes a script that goes from one to the other until it is stopped.
+func (b *broker) liveRoute(t trial, name, guarantee string) (r route, script string, err error) {
+	from, fromErr := b.scratchTopic()
+	to, toErr := b.scratchTopic()
+	r = route{b.address, from, to}
+	script, err = writeScript(t, name, r.tables(endless, guarantee, nil))
+	return r, script, errors.Join(fromErr, toErr, err)
 }
 
 // closingID marks the record that ends each partition. Its time closes the last real windows for

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weirstream/weir/abi"
 	"github.com/weirstream/weir/host/wasm"
+	"github.com/weirstream/weir/internal/exit"
 	"github.com/weirstream/weir/internal/inspect"
 	"github.com/weirstream/weir/internal/project"
 )
@@ -102,7 +103,7 @@ weir build myjob --update-sdk`,
 			}
 			warnings, err := p.Build(c.Context)
 			if err != nil {
-				return failure{err}
+				return exit.Failed(err)
 			}
 			fmt.Fprint(os.Stderr, warnings)
 			fmt.Println(p.Module)
@@ -112,7 +113,7 @@ weir build myjob --update-sdk`,
 }
 
 func inspectCommand() *cli.Command {
-	v := &invocation{}
+	config := wasm.Config{CacheDir: wasm.DefaultCacheDir(), Log: plainLog()}
 	var asJSON bool
 	return &cli.Command{
 		Name: "inspect", Usage: "show a module's steps, schemas and parameters", ArgsUsage: "[MODULE]",
@@ -122,14 +123,13 @@ weir inspect myjob/myjob.wasm
 weir inspect myjob --json`,
 		Flags: []cli.Flag{
 			toggle("json", "", "write the module's manifest", &asJSON),
-			&cli.StringSliceFlag{Name: "param", Usage: "give the module a parameter, as `KEY=VALUE`", KeepSpace: true, Action: v.setParams},
+			params("", &config.Params),
 		},
 		Action: func(c *cli.Context) error {
 			path, err := argument(c, new("."))
 			if err != nil {
 				return err
 			}
-			config := wasm.Config{Params: v.spec.Wasm.Params, CacheDir: wasm.DefaultCacheDir(), Log: plainLog()}
 			binary, path, err := project.ReadModule(c.Context, path, config.Log)
 			if err != nil {
 				return err

@@ -3,21 +3,22 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"sync"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weirstream/weir/internal/exit"
 	"github.com/weirstream/weir/internal/golden"
-	"github.com/weirstream/weir/internal/job"
 	"github.com/weirstream/weir/internal/project"
+	"github.com/weirstream/weir/internal/replay"
+	"github.com/weirstream/weir/internal/runner"
 	"github.com/weirstream/weir/internal/state"
 )
 
 func runCommand() *cli.Command {
-	v := &invocation{}
+	o := &runner.Options{Connectors: builtInConnectors}
 	return &cli.Command{
 		Name: "run", Usage: "run a module over a stream", ArgsUsage: "[MODULE]",
 		Description: `MODULE is a .wasm file, or a project's folder, which is built first. With none, records pass through as text.
@@ -27,30 +28,30 @@ weir run wordcount.wasm --from book.txt
 weir run wordcount.wasm --from kafka://localhost:9092/input --window tumble:5s --to print
 weir run sensors.wasm --from readings.jsonl --time ts --window hop:1m/10s --to out/ --state state/
 weir run sensors.wasm --tables tables.sql --from readings --to totals`,
-		Flags: append(v.moduleFlags(), v.commonFlags()...),
+		Flags: append(moduleFlags(&o.Spec), commonFlags(o)...),
 		Action: func(c *cli.Context) (err error) {
-			if v.spec.Module, err = argument(c, new("")); err != nil {
+			if o.Spec.Module, err = argument(c, new("")); err != nil {
 				return err
 			}
-			return v.execute(c.Context)
+			return o.Run(c.Context)
 		},
 	}
 }
 
 func sqlCommand() *cli.Command {
-	v := &invocation{}
+	o := &runner.Options{Connectors: builtInConnectors}
 	return &cli.Command{
 		Name: "sql", Usage: "run a Flink SQL script", ArgsUsage: "SCRIPT",
 		Description: `The script - is read from standard input.
 
 weir sql job.sql
 weir sql job.sql --table orders=orders.jsonl --table totals=print`,
-		Flags: v.commonFlags(),
+		Flags: commonFlags(o),
 		Action: func(c *cli.Context) (err error) {
-			if v.spec.Script, err = argument(c, nil); err != nil {
+			if o.Spec.Script, err = argument(c, nil); err != nil {
 				return err
 			}
-			return v.execute(c.Context)
+			return o.Run(c.Context)
 		},
 	}
 }
@@ -79,7 +80,7 @@ weir test myjob --update`,
 				return project.ModuleAt(c.Context, cmp.Or(module, suite.Dir), plainLog())
 			})
 			if err = suite.Run(c.Context); errors.Is(err, golden.ErrFailed) {
-				return shown{failure{err}}
+				return exit.Told(exit.Failed(err))
 			}
 			return err
 		},
@@ -111,10 +112,7 @@ weir state state/ --save before-upgrade/`,
 			case copyTo != "":
 				action = state.Save(copyTo)
 			}
-			if err := state.Do(c.Context, location, action, os.Stdout); err != nil {
-				return failure{err}
-			}
-			return nil
+			return exit.Failed(state.Do(c.Context, location, action, os.Stdout))
 		},
 	}
 }
@@ -134,13 +132,7 @@ weir replay dead.jsonl > retry.csv`,
 				return err
 			}
 			defer letters.Close()
-			written, left, err := job.Replay(letters, os.Stdout)
-			if err != nil {
-				return failure{err}
-			} else if left > 0 {
-				fmt.Fprintf(os.Stderr, "weir: wrote %d records, and left out %d letters whose records are partly in the results\n", written, left)
-			}
-			return nil
+			return exit.Failed(replay.Run(letters, os.Stdout, os.Stderr))
 		},
 	}
 }

@@ -21,7 +21,7 @@ type watchedJob struct {
 func newWatchedJob(t *testing.T, flags ...string) *watchedJob {
 	t.Parallel()
 	j := &watchedJob{t: t, dir: t.TempDir(), flags: flags}
-	must(t, os.Mkdir(filepath.Join(j.dir, "in"), 0o755))
+	weirtest.Must(t, os.Mkdir(filepath.Join(j.dir, "in"), 0o755))
 	j.install("udfs/sensors")
 	return j
 }
@@ -82,7 +82,7 @@ func TestCtrlCOnAPipeFiresTheWindows(t *testing.T) {
 	t.Parallel()
 	p := weirtest.Start(t, t.TempDir(), append([]string{"run", weirtest.Module(t, "udfs/sensors")}, everySecond...)...)
 	_, err := p.Stdin.WriteString(reading("a", 100, 1) + reading("a", 1100, 2))
-	must(t, err)
+	weirtest.Must(t, err)
 	p.AwaitText("(a,1)")
 	stop(p, syscall.SIGINT)
 	expectEqual(t, "printed", p.Stdout(), "(a,1)\n(a,2)\n")
@@ -169,8 +169,8 @@ func TestASwapIsRefusedIfALookupTableCannotBeReadAgain(t *testing.T) {
 	expectRefusal(t, j.start("--lookup", "pages=more.csv"), "given twice")
 	p := j.start()
 	_, err := p.Stdin.WriteString(`{"id":1,"section":"news"}` + "\n")
-	must(t, err)
-	must(t, p.Stdin.Close())
+	weirtest.Must(t, err)
+	weirtest.Must(t, p.Stdin.Close())
 	p.AwaitText("starts at")
 	p.Signal(syscall.SIGHUP)
 	p.AwaitText("cannot be read again")

@@ -55,7 +55,7 @@ func fixtureInput(t *testing.T, dir, job string, half int) (size int) {
 }
 
 func results(t *testing.T, dir string) (text string) {
-	must(t, filepath.WalkDir(filepath.Join(dir, "out"), func(path string, e fs.DirEntry, err error) error {
+	weirtest.Must(t, filepath.WalkDir(filepath.Join(dir, "out"), func(path string, e fs.DirEntry, err error) error {
 		if err == nil && e.IsDir() {
 			text += visible(t, path)
 		}
@@ -77,7 +77,7 @@ func TestStoredCheckpointsOpen(t *testing.T) {
 		weirtest.Run(t, unbroken, fixtureArgs(t, job, "in/")...)
 		for version := 1; version <= checkpoint.Version; version++ {
 			dir := t.TempDir()
-			must(t, os.CopyFS(dir, os.DirFS(filepath.Join(fixtures, fmt.Sprint(version), job))))
+			weirtest.Must(t, os.CopyFS(dir, os.DirFS(filepath.Join(fixtures, fmt.Sprint(version), job))))
 			fixtureInput(t, dir, job, 0)
 			fixtureInput(t, dir, job, 1)
 			p := weirtest.Start(t, dir, append(fixtureArgs(t, job, "in/"), "--parallelism", "3")...)
@@ -99,7 +99,7 @@ func storeFixture(t *testing.T, job string) {
 		return show.Wait() == 0 && strings.Contains(show.Stdout(), fmt.Sprint("offset ", size))
 	})
 	stop(p, syscall.SIGTERM)
-	must(t, os.RemoveAll(filepath.Join(dir, "in")))
+	weirtest.Must(t, os.RemoveAll(filepath.Join(dir, "in")))
 	// CopyFS replaces no file, so a stored fixture stays.
-	must(t, os.CopyFS(filepath.Join(fixtures, fmt.Sprint(checkpoint.Version), job), os.DirFS(dir)))
+	weirtest.Must(t, os.CopyFS(filepath.Join(fixtures, fmt.Sprint(checkpoint.Version), job), os.DirFS(dir)))
 }

@@ -7,20 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weirstream/weir/internal/exit"
 	"github.com/weirstream/weir/internal/weirtest"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	weirtest.Must(t, err)
 	return string(data)
 }
 
@@ -28,9 +22,9 @@ func readFile(t *testing.T, path string) string {
 func place(t *testing.T, path, text string) {
 	t.Helper()
 	hidden := filepath.Join(filepath.Dir(path), ".new")
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(hidden, []byte(text), 0o644))
-	must(t, os.Rename(hidden, path))
+	weirtest.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	weirtest.Must(t, os.WriteFile(hidden, []byte(text), 0o644))
+	weirtest.Must(t, os.Rename(hidden, path))
 }
 
 // visible returns what a reader finds at a path: a file, or a folder's committed parts in order.
@@ -63,7 +57,7 @@ func expectEqual(t *testing.T, what, got, want string) {
 // expectRefusal waits for a process to end with status 2 and a message.
 func expectRefusal(t *testing.T, p *weirtest.Process, text string) {
 	t.Helper()
-	if got := p.Wait(); got != statusRefused || !strings.Contains(p.Stderr(), text) {
-		t.Fatalf("exit status %d, want %d with %q:\n%s", got, statusRefused, text, p.Stderr())
+	if got := p.Wait(); got != exit.StatusRefused || !strings.Contains(p.Stderr(), text) {
+		t.Fatalf("exit status %d, want %d with %q:\n%s", got, exit.StatusRefused, text, p.Stderr())
 	}
 }

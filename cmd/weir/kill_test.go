@@ -75,7 +75,7 @@ func survive(t *testing.T, v victim, seed uint64, wanted int) {
 	kills, midway := 0, 0
 	for kills < wanted || midway == 0 {
 		for _, name := range append(v.outputs, "state") {
-			must(t, os.RemoveAll(filepath.Join(dir, name)))
+			weirtest.Must(t, os.RemoveAll(filepath.Join(dir, name)))
 		}
 		for attempt, finished := 0, false; !finished; attempt++ {
 			p := weirtest.Start(t, dir, append(args, "--state", "state", "--checkpoint-interval", "2ms", "--parallelism", fmt.Sprint(1+random.IntN(5)))...)

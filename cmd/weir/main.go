@@ -2,7 +2,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,38 +9,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weirstream/weir/internal/exit"
 	"github.com/weirstream/weir/plan/options"
 )
 
-// The exit statuses, besides 0.
-const (
-	statusFailed  = 1
-	statusRefused = 2
-)
-
-// failure is an error that came after the work had begun. Any other is a refusal.
-type failure struct{ error }
-
-// shown is an error that the user has been told already.
-type shown struct{ error }
-
-func (s shown) Unwrap() error { return s.error }
-
-func main() { os.Exit(run(os.Args)) }
-
-func run(args []string) int {
+func main() {
 	app := newApp()
-	err := app.Run(flagsFirst(app, args))
-	if err == nil {
-		return 0
-	}
-	if _, told := errors.AsType[shown](err); !told {
-		fmt.Fprintln(os.Stderr, "weir:", err)
-	}
-	if _, began := errors.AsType[failure](err); began {
-		return statusFailed
-	}
-	return statusRefused
+	os.Exit(exit.Report(os.Stderr, app.Run(flagsFirst(app, os.Args))))
 }
 
 func newApp() *cli.App {

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weirstream/weir/connectors/rabbitmq"
+	"github.com/weirstream/weir/internal/exit"
 	"github.com/weirstream/weir/internal/job"
 )
 
@@ -32,10 +33,7 @@ func rabbitMQCommand() *cli.Command {
 				if err != nil {
 					return err
 				}
-				if err := act(c.Context); err != nil {
-					return failure{err}
-				}
-				return nil
+				return exit.Failed(act(c.Context))
 			},
 		}
 	}

@@ -90,7 +90,7 @@ func TestSoak(t *testing.T) {
 	p.Await("all totals", func() bool {
 		time.Sleep(100 * time.Millisecond)
 		var rows int
-		must(t, db.QueryRow("SELECT COUNT(*) FROM "+name).Scan(&rows))
+		weirtest.Must(t, db.QueryRow("SELECT COUNT(*) FROM "+name).Scan(&rows))
 		return rows >= len(want)
 	})
 	stop(p, syscall.SIGTERM)
@@ -100,13 +100,13 @@ func TestSoak(t *testing.T) {
 
 func createTotals(t *testing.T, table string) *sql.DB {
 	u, err := url.Parse(servicetest.Env(t, "WEIR_MYSQL"))
-	must(t, err)
+	weirtest.Must(t, err)
 	db, err := sql.Open("mysql", fmt.Sprintf("%s@tcp(%s)%s?parseTime=true", u.User, u.Host, u.Path))
-	must(t, err)
+	weirtest.Must(t, err)
 	t.Cleanup(func() { db.Close() })
 	// With no key, a result that is written twice shows.
 	_, err = db.Exec("CREATE TABLE " + table + " (id VARCHAR(20), vc BIGINT, window_start DATETIME(3), window_end DATETIME(3))")
-	must(t, err)
+	weirtest.Must(t, err)
 	return db
 }
 
@@ -114,9 +114,9 @@ func createTotals(t *testing.T, table string) *sql.DB {
 func produceReadings(ctx context.Context, t *testing.T, topic string) <-chan map[windowKey]int64 {
 	const partitions = 2
 	client, err := kgo.NewClient(kgo.SeedBrokers(servicetest.Env(t, "WEIR_KAFKA")), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	must(t, err)
+	weirtest.Must(t, err)
 	_, err = kadm.NewClient(client).CreateTopic(ctx, partitions, 1, nil, topic)
-	must(t, err)
+	weirtest.Must(t, err)
 	result := make(chan map[windowKey]int64, 1)
 	go func() {
 		defer client.Close()
@@ -149,10 +149,10 @@ func resources(t *testing.T, p *weirtest.Process, state string) map[string]float
 	values := map[string]float64{}
 	for _, name := range []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds"} {
 		value, err := strconv.ParseFloat(regexp.MustCompile(`(?m)^` + name + ` (.*)$`).FindStringSubmatch(metrics)[1], 64)
-		must(t, err)
+		weirtest.Must(t, err)
 		values[name] = value
 	}
-	must(t, filepath.WalkDir(state, func(_ string, e fs.DirEntry, err error) error {
+	weirtest.Must(t, filepath.WalkDir(state, func(_ string, e fs.DirEntry, err error) error {
 		if info, gone := e.Info(); gone == nil {
 			values["state_folder_bytes"] += float64(info.Size())
 		}
@@ -181,20 +181,20 @@ func expectFlat(t *testing.T, samples map[string][]float64) {
 func expectTotals(t *testing.T, db *sql.DB, table string, want map[windowKey]int64) {
 	t.Logf("%d totals", len(want))
 	rows, err := db.Query("SELECT id, vc, window_start FROM " + table)
-	must(t, err)
+	weirtest.Must(t, err)
 	defer rows.Close()
 	for rows.Next() {
 		var id string
 		var total int64
 		var start time.Time
-		must(t, rows.Scan(&id, &total, &start))
+		weirtest.Must(t, rows.Scan(&id, &total, &start))
 		key := windowKey{id, start.UnixMilli()}
 		if expected, ok := want[key]; !ok || total != expected {
 			t.Fatalf("%v has the total %d; want %d, and only once", key, total, expected)
 		}
 		delete(want, key)
 	}
-	if must(t, rows.Err()); want == nil || len(want) > 0 {
+	if weirtest.Must(t, rows.Err()); want == nil || len(want) > 0 {
 		t.Fatalf("%d totals are missing, or the readings could not be produced", len(want))
 	}
 }

@@ -22,10 +22,10 @@ func statusURL(p *weirtest.Process) string {
 func get(t *testing.T, url string) string {
 	t.Helper()
 	response, err := http.Get(url)
-	must(t, err)
+	weirtest.Must(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	must(t, err)
+	weirtest.Must(t, err)
 	return string(body)
 }
 
@@ -49,7 +49,7 @@ func TestTheStatusPageInChromium(t *testing.T) {
 		args = append(args, "--no-sandbox")
 	}
 	dom, err := exec.CommandContext(t.Context(), "chromium", append(args, url+"?paused")...).Output()
-	must(t, err)
+	weirtest.Must(t, err)
 	for _, want := range []string{
 		"<title>sensors · weir</title>", "&lt;img src=x", "&lt;script&gt;document.title=2", "1 failed, 0 late",
 		"aggregate, window tumble:1s", "1970-01-01 00:00:01", "<polyline", "Until committed",

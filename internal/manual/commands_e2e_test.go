@@ -68,15 +68,15 @@ func newShell(t *testing.T) *shell {
 	s := &shell{t: t, dir: t.TempDir(), servers: newServers(t)}
 	root := weirtest.Root(t)
 	for _, folder := range []string{"examples", "udfs"} {
-		must(t, os.CopyFS(filepath.Join(s.dir, folder), os.DirFS(filepath.Join(root, folder))))
+		weirtest.Must(t, os.CopyFS(filepath.Join(s.dir, folder), os.DirFS(filepath.Join(root, folder))))
 	}
-	must(t, os.MkdirAll(filepath.Join(s.dir, "bin", "udfs"), 0o755))
-	must(t, os.Symlink(weirtest.Binary(t), filepath.Join(s.dir, "bin", "weir")))
+	weirtest.Must(t, os.MkdirAll(filepath.Join(s.dir, "bin", "udfs"), 0o755))
+	weirtest.Must(t, os.Symlink(weirtest.Binary(t), filepath.Join(s.dir, "bin", "weir")))
 	modules, err := fs.Glob(os.DirFS(root), "udfs/*/main.go")
-	must(t, err)
+	weirtest.Must(t, err)
 	for _, source := range modules {
 		folder := filepath.Dir(source)
-		must(t, os.Symlink(weirtest.Module(t, folder), filepath.Join(s.dir, "bin", folder+".wasm")))
+		weirtest.Must(t, os.Symlink(weirtest.Module(t, folder), filepath.Join(s.dir, "bin", folder+".wasm")))
 	}
 	return s
 }
@@ -114,7 +114,7 @@ func (s *shell) run(script string, isRunning func(stdout, stderr string) bool) s
 	command.Env = append(command.Env, s.servers.env...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	must(t, command.Start())
+	weirtest.Must(t, command.Start())
 	ended := make(chan error, 1)
 	go func() { ended <- command.Wait() }()
 
@@ -128,7 +128,7 @@ func (s *shell) run(script string, isRunning func(stdout, stderr string) bool) s
 			case <-time.After(500 * time.Millisecond):
 			}
 		}
-		must(t, command.Process.Signal(os.Interrupt))
+		weirtest.Must(t, command.Process.Signal(os.Interrupt))
 	}
 	if err := <-ended; ctx.Err() != nil {
 		fail("the commands did not end; the line of a job that runs on must end with " + endless)
@@ -143,7 +143,7 @@ func (s *shell) pointExamplesAtServers(script string) {
 	for word := range strings.FieldsSeq(script) {
 		path := filepath.Join(s.dir, word)
 		if text, err := os.ReadFile(path); err == nil && strings.HasPrefix(word, "examples/") {
-			must(s.t, os.WriteFile(path, []byte(s.servers.resolve(string(text))), 0o644))
+			weirtest.Must(s.t, os.WriteFile(path, []byte(s.servers.resolve(string(text))), 0o644))
 		}
 	}
 }
@@ -153,7 +153,7 @@ type capture struct{ *os.File }
 
 func newCapture(t *testing.T) capture {
 	file, err := os.Create(filepath.Join(t.TempDir(), "output"))
-	must(t, err)
+	weirtest.Must(t, err)
 	t.Cleanup(func() { file.Close() })
 	return capture{file}
 }

@@ -31,17 +31,10 @@ type block struct {
 	start int
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func readPage(t *testing.T, path string) page {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(weirtest.Root(t), path))
-	must(t, err)
+	weirtest.Must(t, err)
 	p := page{path: path}
 	var open *block
 	for i, line := range strings.Split(string(text), "\n") {
@@ -69,7 +62,7 @@ func readPage(t *testing.T, path string) page {
 func readPages(t *testing.T, roots ...string) (pages []page) {
 	t.Helper()
 	for _, root := range roots {
-		must(t, fs.WalkDir(os.DirFS(weirtest.Root(t)), root, func(path string, _ fs.DirEntry, err error) error {
+		weirtest.Must(t, fs.WalkDir(os.DirFS(weirtest.Root(t)), root, func(path string, _ fs.DirEntry, err error) error {
 			if filepath.Ext(path) == ".md" {
 				pages = append(pages, readPage(t, path))
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/services/servicetest"
 )
 
@@ -75,7 +76,7 @@ func (s *servers) once(what string, create func()) {
 
 func (s *servers) address(key string) *url.URL {
 	address, err := url.Parse(servicetest.Env(s.t, key))
-	must(s.t, err)
+	weirtest.Must(s.t, err)
 	return address
 }
 
@@ -85,11 +86,11 @@ func (s *servers) topic(name string) string {
 	t, name := s.t, s.own+"-"+name
 	s.once(name, func() {
 		client, err := kgo.NewClient(kgo.SeedBrokers(s.broker("")))
-		must(t, err)
+		weirtest.Must(t, err)
 		t.Cleanup(client.Close)
 		admin := kadm.NewClient(client)
 		_, err = admin.CreateTopic(t.Context(), 1, 1, nil, name)
-		must(t, err)
+		weirtest.Must(t, err)
 		t.Cleanup(func() { _, _ = admin.DeleteTopic(context.Background(), name) })
 		for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
 			if ends, err := admin.ListEndOffsets(t.Context(), name); err == nil && ends.Error() == nil && len(ends[name]) == 1 {
@@ -110,14 +111,14 @@ func (s *servers) database(name string) string {
 		password, _ := server.User.Password()
 		s.env = append(s.env, "MYSQL_USER="+user, "MYSQL_PASSWORD="+password)
 		db, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(%s)/?multiStatements=true", user, password, server.Host))
-		must(t, err)
+		weirtest.Must(t, err)
 		t.Cleanup(func() {
 			_, _ = db.ExecContext(context.Background(), "DROP DATABASE "+s.own)
 			db.Close()
 		})
 		tables := strings.Join(readPage(t, "docs/connectors/mysql.md").blocks[0].lines, "\n")
 		_, err = db.ExecContext(t.Context(), fmt.Sprintf("CREATE DATABASE %s; USE %[1]s; %s", s.own, tables))
-		must(t, err)
+		weirtest.Must(t, err)
 	})
 	return server.Host + "/" + s.own
 }

@@ -19,13 +19,13 @@ func arithmetic(s site) (*Expr, error) {
 	if a.isInterval() || b.isInterval() {
 		return s.intervalArithmetic(a, b)
 	}
-	if a.class == untypedNull && b.IsNumber() {
+	if a.class == untypedNull && b.isNumeric() {
 		return nullOf(b.Type), nil
 	}
-	if b.class == untypedNull && a.IsNumber() {
+	if b.class == untypedNull && a.isNumeric() {
 		return nullOf(a.Type), nil
 	}
-	if !a.IsNumber() || !b.IsNumber() {
+	if !a.isNumeric() || !b.isNumeric() {
 		return nil, s.operandsError()
 	}
 	t := widestNumber(a.Type, b.Type)

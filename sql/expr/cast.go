@@ -38,10 +38,10 @@ func (env Env) Cast(e *Expr, t *record.Type) (*Expr, error) {
 		return fold(strictStateful(castName, t, k, e))
 	}
 	hint := ""
-	if e.IsNumber() && t.Kind.IsTimestamp() {
+	if e.isNumeric() && t.Kind.IsTimestamp() {
 		hint = "; use TO_TIMESTAMP_LTZ(n, 3) for milliseconds, or TO_TIMESTAMP_LTZ(n, 0) for seconds"
 	}
-	return nil, fmt.Errorf("%s cannot be cast to %s%s", e.TypeName(), TypeName(t), hint)
+	return nil, fmt.Errorf("%s cannot be cast to %s%s", e.TypeName(), typeName(t), hint)
 }
 
 // CastByName is Cast, but a field of a row takes the value of its namesake, whatever the case and underscores.
@@ -231,7 +231,7 @@ func mapInts(f func(int64) int64) kernel {
 
 func (c *call) overflow(i int) {
 	if !c.passes(i) {
-		c.fail(i, fmt.Errorf("the result does not fit %s", TypeName(c.out.Type)))
+		c.fail(i, fmt.Errorf("the result does not fit %s", typeName(c.out.Type)))
 	}
 }
 

@@ -25,7 +25,7 @@ func (env Env) comparable(a, b *Expr) (*Expr, *Expr, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s cannot be compared with %s; use CAST", a.TypeName(), b.TypeName())
 	}
-	if t.Kind == record.Decimal && a.IsNumber() && b.IsNumber() {
+	if t.Kind == record.Decimal && a.isNumeric() && b.isNumeric() {
 		return env.widen(a, asDecimal(a.Type)), env.widen(b, asDecimal(b.Type)), nil
 	}
 	pair, _, err := env.Unify([]*Expr{a, b})
@@ -43,7 +43,7 @@ func (env Env) readAs(e, other *Expr) (*Expr, error) {
 		return env.Cast(e, other.Type)
 	case hasTime(k):
 		return env.Cast(e, timestampOf(k, 6))
-	case other.IsNumber() && e.IsConstant() && !e.value.IsNull(0):
+	case other.isNumeric() && e.IsConstant() && !e.value.IsNull(0):
 		return Number(strings.TrimSpace(e.value.Text(0)))
 	}
 	return e, nil

@@ -198,7 +198,7 @@ func (e *Expr) spell(depth int) string {
 	case e.isInfix():
 		return strings.Join(parts, " "+e.name+" ")
 	case e.name == castName:
-		return "CAST(" + parts[0] + " AS " + TypeName(e.Type) + ")"
+		return "CAST(" + parts[0] + " AS " + typeName(e.Type) + ")"
 	case e.name == fieldName:
 		return parts[0] + "." + e.detail
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/weirstream/weir/record"
 )
 
-// MaxSize is the most operators and operands that an expression may have. Each holds a column's worth of memory.
-const MaxSize = 20_000
+// maxSize is the most operators and operands that an expression may have. Each holds a column's worth of memory.
+const maxSize = 20_000
 
 // site is one call of a function, with its arguments checked.
 type site struct {
@@ -154,8 +154,8 @@ func (env Env) Call(name, unit string, args ...*Expr) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.size > MaxSize {
-		return nil, fmt.Errorf("the expression has more than the limit of %d parts", MaxSize)
+	if e.size > maxSize {
+		return nil, fmt.Errorf("the expression has more than the limit of %d parts", maxSize)
 	}
 	return fold(e)
 }
@@ -169,8 +169,8 @@ type parameter struct {
 var parameters = map[byte]parameter{
 	's': {"a string", func(e *Expr) bool { return e.is(record.String) }, record.String},
 	'i': {"an integer", (*Expr).isInteger, record.Int32},
-	'n': {"a number", (*Expr).IsNumber, record.Int32},
-	'f': {"a number", (*Expr).IsNumber, record.Float64},
+	'n': {"a number", (*Expr).isNumeric, record.Int32},
+	'f': {"a number", (*Expr).isNumeric, record.Float64},
 	'b': {"a condition", func(e *Expr) bool { return e.is(record.Bool) }, record.Bool},
 	't': {"a date, time or timestamp", isTime, record.Timestamp},
 }

@@ -160,7 +160,7 @@ func extreme(s site) (*Expr, error) {
 		return nil, err
 	}
 	if len(t.Fields) > 0 {
-		return nil, fmt.Errorf("values of type %s have no order", TypeName(t))
+		return nil, fmt.Errorf("values of type %s have no order", typeName(t))
 	}
 	better := 1
 	if s.name == "LEAST" {

@@ -64,7 +64,7 @@ var (
 
 func signed(s site) (*Expr, error) {
 	switch e := s.args[0]; {
-	case !e.IsNumber() && !e.isInterval():
+	case !e.isNumeric() && !e.isInterval():
 		return nil, fmt.Errorf("a sign cannot be applied to %s", e.TypeName())
 	case s.name == "UNARY +":
 		return e, nil
@@ -80,7 +80,7 @@ func floorOrCeiling(s site) (*Expr, error) {
 	if s.unit != "" {
 		return s.truncateTime(up)
 	}
-	if !e.IsNumber() {
+	if !e.isNumeric() {
 		return nil, fmt.Errorf("%s takes a number, or a time and a unit, as in %[1]s(ts TO HOUR)", s.name)
 	}
 	t, ofFloat, direction := e.Type, math.Floor, -1

@@ -271,7 +271,7 @@ func toTimestampLTZ(s site) (*Expr, error) {
 				}
 			}
 		}, s.args...), nil
-	case e.IsNumber():
+	case e.isNumeric():
 		return strict(s.name, t, eachRow(func(c *call, i int) {
 			millis := math.Trunc(c.args[0].Floats[i] * float64(length/millisecond))
 			if c.out.Ints[i] = int64(millis) * millisecond; !(millis >= earliest/millisecond && millis <= latest/millisecond) {

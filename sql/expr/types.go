@@ -9,8 +9,8 @@ import (
 	"github.com/weirstream/weir/record"
 )
 
-// TypeName spells a type for a message, without its NOT NULLs.
-func TypeName(t *record.Type) string { return strings.ReplaceAll(t.String(), " NOT NULL", "") }
+// typeName spells a type for a message, without its NOT NULLs.
+func typeName(t *record.Type) string { return strings.ReplaceAll(t.String(), " NOT NULL", "") }
 
 // TypeName spells the type of e for a message.
 func (e *Expr) TypeName() string {
@@ -20,7 +20,7 @@ func (e *Expr) TypeName() string {
 	case duration, months:
 		return "INTERVAL"
 	}
-	return TypeName(e.Type)
+	return typeName(e.Type)
 }
 
 // Storable returns an error if e can only be a part of an expression, and not a column.
@@ -35,8 +35,8 @@ func (e *Expr) is(k record.Kind) bool { return e.class == ordinary && e.Type.Kin
 func (e *Expr) isInterval() bool      { return e.class == duration || e.class == months }
 func (e *Expr) isInteger() bool       { return e.class == ordinary && e.Type.Kind.IsInteger() }
 
-// IsNumber reports whether e is of a numeric type.
-func (e *Expr) IsNumber() bool { return e.class == ordinary && isNumber(e.Type.Kind) }
+// isNumeric reports whether e is of a numeric type.
+func (e *Expr) isNumeric() bool { return e.class == ordinary && isNumber(e.Type.Kind) }
 
 func isNumber(k record.Kind) bool { return k.IsInteger() || k.IsFloat() || k == record.Decimal }
 func hasDate(k record.Kind) bool  { return k == record.Date || k.IsTimestamp() }
@@ -73,7 +73,7 @@ func CommonType(exprs ...*Expr) (*record.Type, error) {
 		default:
 			both := widest(common, e.Type)
 			if both == nil {
-				return nil, fmt.Errorf("%s and %s have no common type; use CAST", TypeName(common), e.TypeName())
+				return nil, fmt.Errorf("%s and %s have no common type; use CAST", typeName(common), e.TypeName())
 			}
 			common = both
 		}
@@ -135,7 +135,7 @@ func (env Env) Unify(exprs []*Expr) ([]*Expr, *record.Type, error) {
 // Assign converts e for a column of type t, if Flink does so without a CAST.
 func (env Env) Assign(e *Expr, t *record.Type) (*Expr, error) {
 	if e.class != untypedNull && (e.isInterval() || !assignable(e.Type, t)) {
-		return nil, fmt.Errorf("it is %s, and %s does not become that without a CAST", TypeName(t), e.TypeName())
+		return nil, fmt.Errorf("it is %s, and %s does not become that without a CAST", typeName(t), e.TypeName())
 	}
 	return env.Cast(e, t)
 }
@@ -159,7 +159,7 @@ func AggregateType(function string, arg *Expr) (*record.Type, error) {
 		if arg.isInterval() || len(t.Fields) > 0 {
 			return nil, fmt.Errorf("%s cannot order values of type %s", function, arg.TypeName())
 		}
-	case !arg.IsNumber():
+	case !arg.isNumeric():
 		return nil, fmt.Errorf("%s takes a number, not %s", function, arg.TypeName())
 	case t.Kind == record.Decimal && function == "SUM":
 		t = decimalOf(record.MaxPrecision, t.Scale)

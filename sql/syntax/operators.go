@@ -5,7 +5,7 @@ func (p *parser) node(e *Expr) *Expr {
 	for _, arg := range e.Args {
 		e.height = max(e.height, arg.height+1)
 	}
-	if e.height > MaxDepth {
+	if e.height > maxDepth {
 		p.failTooDeep(e.Pos)
 	}
 	return e

@@ -100,14 +100,14 @@ func (p *parser) expect(keys ...string) {
 
 // descend counts a level of nesting, and returns the call that leaves it.
 func (p *parser) descend() func() {
-	if p.depth++; p.depth > MaxDepth {
+	if p.depth++; p.depth > maxDepth {
 		p.failTooDeep(p.pos())
 	}
 	return func() { p.depth-- }
 }
 
 func (p *parser) failTooDeep(pos Pos) {
-	p.failAt(pos, "this nests deeper than the limit of %d levels", MaxDepth)
+	p.failAt(pos, "this nests deeper than the limit of %d levels", maxDepth)
 }
 
 func commaList[T any](p *parser, item func() T) []T {

@@ -53,7 +53,7 @@ func (p *parser) selectBody() *Select {
 	if p.accept("FROM") {
 		q.From = p.from()
 		for p.join(q) {
-			if len(q.Joins) > MaxDepth {
+			if len(q.Joins) > maxDepth {
 				p.failTooDeep(p.pos())
 			}
 		}

@@ -10,7 +10,7 @@ import (
 // Limits on a script. Each is far above what people write, and keeps every later pass quick.
 const (
 	MaxScriptBytes = 4 << 20
-	MaxDepth       = 500 // of brackets, subqueries, types and chains of operators
+	maxDepth       = 500 // of brackets, subqueries, types and chains of operators
 )
 
 // Pos is a byte offset into a script.

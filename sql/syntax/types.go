@@ -17,7 +17,7 @@ func (p *parser) dataType() *Type {
 	p.typeArguments(t)
 	p.nullability(t)
 	for levels := p.depth; p.accept("ARRAY"); levels++ {
-		if levels > MaxDepth {
+		if levels > maxDepth {
 			p.failTooDeep(t.Pos)
 		}
 		t = &Type{Pos: t.Pos, Name: "ARRAY", Members: []Column{{Type: t}}}

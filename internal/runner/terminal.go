@@ -1,4 +1,4 @@
-package main
+package runner
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/internal/exit"
 	"github.com/weirstream/weir/internal/report"
 )
 
@@ -22,11 +23,11 @@ type terminal struct {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-func newTerminal(v *invocation) *terminal {
-	t := &terminal{stdout: os.Stdout, stderr: os.Stderr, quiet: v.quiet, jsonLogs: v.jsonLogs}
+func newTerminal(o *Options) *terminal {
+	t := &terminal{stdout: os.Stdout, stderr: os.Stderr, quiet: o.Quiet, jsonLogs: o.JSONLogs}
 	// The line would get in the way of someone who types the input.
-	typing := v.spec.Script == "" && (v.spec.From == "" || v.spec.From == "-") && isTerminal(os.Stdin)
-	if isTerminal(os.Stderr) && !typing && !v.quiet && !v.jsonLogs && os.Getenv("TERM") != "dumb" {
+	typing := o.Spec.Script == "" && (o.Spec.From == "" || o.Spec.From == "-") && isTerminal(os.Stdin)
+	if isTerminal(os.Stderr) && !typing && !o.Quiet && !o.JSONLogs && os.Getenv("TERM") != "dumb" {
 		t.progress = report.NewProgress(os.Stderr, func() int {
 			if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
 				return width
@@ -38,10 +39,10 @@ func newTerminal(v *invocation) *terminal {
 		}
 	}
 	settings := &slog.HandlerOptions{}
-	if v.quiet {
+	if o.Quiet {
 		settings.Level = slog.LevelWarn
 	}
-	if t.log = slog.New(slog.NewTextHandler(t.stderr, settings)); v.jsonLogs {
+	if t.log = slog.New(slog.NewTextHandler(t.stderr, settings)); o.JSONLogs {
 		t.log = slog.New(slog.NewJSONHandler(t.stderr, settings))
 	}
 	return t
@@ -57,7 +58,7 @@ func (t *terminal) start(s host.Status) {
 	}
 }
 
-func (t *terminal) follow(job runner, run func() error) error {
+func (t *terminal) follow(job engine, run func() error) error {
 	if t.progress != nil {
 		defer t.progress.Follow(job.Status)()
 	}
@@ -87,5 +88,5 @@ func (t *terminal) explain(err error) error {
 		return err
 	}
 	t.log.Error(err.Error())
-	return shown{err}
+	return exit.Told(err)
 }

@@ -1,4 +1,5 @@
-package job
+// Package replay takes the original records out of dead letters.
+package replay
 
 import (
 	"bufio"
@@ -12,9 +13,17 @@ import (
 	"github.com/weirstream/weir/host"
 )
 
-// Replay writes the original records of the dead letters that can be fed back in, one to a line, under their header if
-// they had one. It returns how many it wrote, and how many are not to be fed back.
-func Replay(letters io.Reader, out io.Writer) (written, left int, err error) {
+// Run writes the records that can be fed back in, one to a line, under their header if they had one.
+// It notes how many cannot.
+func Run(letters io.Reader, out, notes io.Writer) error {
+	written, left, err := write(letters, out)
+	if err == nil && left > 0 {
+		fmt.Fprintf(notes, "weir: wrote %d records, and left out %d letters whose records are partly in the results\n", written, left)
+	}
+	return err
+}
+
+func write(letters io.Reader, out io.Writer) (written, left int, err error) {
 	w := bufio.NewWriter(out)
 	// A fault must not leave the reader with half a record.
 	defer func() { err = errors.Join(err, w.Flush()) }()
