@@ -51,6 +51,8 @@ type Position struct {
 	Offset int64 `json:"offset"`
 	// Note is whatever else the source needs in order to resume there.
 	Note string `json:"note,omitempty"`
+	// After, if set, is a fingerprint of the record before Offset.
+	After string `json:"after,omitempty"`
 	// Forget, in Chunk.Progress, removes the partition's position and watermark.
 	Forget bool `json:"-"`
 }

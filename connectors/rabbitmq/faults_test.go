@@ -244,6 +244,34 @@ func TestWhereAStreamIsReadFrom(t *testing.T) {
 	expectExit(t, p.start(args...), 1, "offset 3 is not the one", "made anew")
 }
 
+// The two streams have the same bodies, and differ only in their IDs.
+func TestAStreamMadeAnewIsNoticedBesideUniqueIDs(t *testing.T) {
+	p := newPeer(t)
+	queue := p.queue("stream")
+	publish := func(ids ...string) {
+		for _, id := range ids {
+			p.publishTo("", queue, amqp.Publishing{MessageId: id, Body: []byte(id[:1])})
+		}
+	}
+	args := []string{"run", "--from", p.at("queue=%s&source.unique-id=message-id", queue)}
+	for _, run := range [][]string{{"a1", "b1"}, {"a1", "c1"}} {
+		publish(run...)
+		job := p.start(args...)
+		job.AwaitText(run[1][:1] + "\n")
+		if stop(job); run[1] == "c1" && job.Stdout() != "c\n" {
+			t.Errorf("after a restart, got %q", job.Stdout())
+		}
+	}
+	p.do(func(c *amqp.Channel) error {
+		_, err := c.QueueDelete(queue, false, false, false)
+		weirtest.Must(t, err)
+		_, err = c.QueueDeclare(queue, true, false, false, false, amqp.Table{"x-queue-type": "stream"})
+		return err
+	})
+	publish("a2", "b2", "a3", "c2", "d2")
+	expectExit(t, p.start(args...), 1, "offset 3 is not the one", "made anew")
+}
+
 func TestAStreamThatLostUnreadMessagesFailsTheJob(t *testing.T) {
 	p := newPeer(t)
 	queue := p.queueWith(amqp.Table{"x-queue-type": "stream", "x-max-length-bytes": 20_000, "x-stream-max-segment-size-bytes": 5000})

@@ -23,6 +23,8 @@ type messages struct {
 	size int
 	// last is the latest delivery, even if that was dropped as a repeat.
 	last envelope
+	// firstStamp and lastStamp are those of the first delivery and the latest.
+	firstStamp, lastStamp stamp
 }
 
 type envelope struct {
@@ -37,6 +39,9 @@ type envelope struct {
 
 func (m *messages) add(d *amqp.Delivery, e envelope, keepDetails bool) {
 	const overhead = 64
+	if m.lastStamp = (stamp{d.MessageId, d.CorrelationId, d.Timestamp.Unix()}); len(m.bodies) == 0 {
+		m.firstStamp = m.lastStamp
+	}
 	m.bodies = append(m.bodies, record.Span{Start: uint32(len(m.data)), Len: uint32(len(d.Body))})
 	m.data, m.envelopes, m.last = append(m.data, d.Body...), append(m.envelopes, e), e
 	m.size += len(d.Body) + overhead

@@ -209,7 +209,7 @@ func (s *source) watchBacklog(c *consumer) {
 }
 
 func (s *source) progress() []connectors.Position {
-	p := connectors.Position{Partition: s.partition, Offset: s.next, Note: s.after}
+	p := connectors.Position{Partition: s.partition, Offset: s.next, After: s.after}
 	if !s.since.IsZero() {
 		p.Note = sincePrefix + s.since.UTC().Format(time.RFC3339)
 	} else if s.memory != nil {
@@ -289,10 +289,10 @@ func (s *source) reconnect(ctx context.Context) error {
 func (s *source) chunkOf(c *consumer, taken *messages) (chunk connectors.Chunk, err error) {
 	reached := bookmark{next: taken.last.position + 1}
 	if c.kind == stream {
-		reached.after = fingerprint(taken.body(len(taken.bodies) - 1))
+		reached.after = taken.lastStamp.fingerprint(taken.body(len(taken.bodies) - 1))
 	}
 	if first := taken.envelopes[0]; c.kind == stream && first.tag == 1 {
-		if err := s.check(first.position, taken.body(0), s.env.Log); err != nil {
+		if err := s.check(first.position, taken.firstStamp.fingerprint(taken.body(0)), s.env.Log); err != nil {
 			return chunk, err
 		}
 		taken.keep(func(e envelope) bool { return e.position >= s.next })

@@ -42,10 +42,17 @@ type bookmark struct {
 	after string
 }
 
-const sincePrefix, afterPrefix = "since ", "after "
+const sincePrefix = "since "
 
-func fingerprint(body []byte) string {
-	return fmt.Sprintf("%s%08x", afterPrefix, crc32.ChecksumIEEE(body))
+// stamp is what a publisher may have set to tell a message from others that have its body.
+type stamp struct {
+	messageID, correlationID string
+	time                     int64
+}
+
+func (s stamp) fingerprint(body []byte) string {
+	sum := crc32.ChecksumIEEE(fmt.Appendf(nil, "%q %q %d", s.messageID, s.correlationID, s.time))
+	return fmt.Sprintf("%08x", crc32.Update(sum, crc32.IEEETable, body))
 }
 
 func newBookmark(start any) bookmark {
@@ -62,11 +69,7 @@ func newBookmark(start any) bookmark {
 
 func bookmarkAt(p connectors.Position) bookmark {
 	since, _ := time.Parse(time.RFC3339, strings.TrimPrefix(p.Note, sincePrefix)) // Any other note leaves it zero.
-	b := bookmark{next: p.Offset, since: since}
-	if strings.HasPrefix(p.Note, afterPrefix) {
-		b.after = p.Note
-	}
-	return b
+	return bookmark{next: p.Offset, since: since, after: p.After}
 }
 
 // argument asks for the last message again. Offsets have gaps, so only that shows that nothing after it was removed.
@@ -79,9 +82,9 @@ func (b bookmark) argument() any {
 
 // check judges a consumer's first message, which is the last one that was read unless retention has been at work.
 // A gap of one is most often the entry with which the broker begins a segment.
-func (b bookmark) check(first int64, body []byte, log *slog.Logger) error {
+func (b bookmark) check(first int64, fingerprint string, log *slog.Logger) error {
 	switch gap := first - b.next; {
-	case gap == -1 && b.after != "" && b.after != fingerprint(body):
+	case gap == -1 && b.after != "" && b.after != fingerprint:
 		return fmt.Errorf("the message at offset %d is not the one that the job read there: the stream was made anew, or is on another broker; --fresh starts over", first)
 	case b.next == 0 || gap <= 0:
 	case gap == 1:
