@@ -44,8 +44,9 @@ type column struct {
 	// size and scale are the numbers in the declaration, or 0.
 	size, scale int
 	// least and most bound an integer.
-	least, most                                               int64
-	nullable, hasDefault, autoIncrement, generated, caseBlind bool
+	least, most                                    int64
+	nullable, hasDefault, autoIncrement, generated bool
+	collation                                      string
 }
 
 var declarationParts = regexp.MustCompile(`^(\w*)(?:\((\d+)(?:,(\d+))?\))?`)
@@ -56,7 +57,7 @@ func parseColumn(row map[string]string) *column {
 	c := &column{
 		name: row["Field"], declaration: row["Type"], typeName: parts[1], family: families[parts[1]],
 		least: math.MinInt64, most: math.MaxInt64, nullable: row["Null"] == "YES",
-		caseBlind:     strings.HasSuffix(row["Collation"], "_ci"),
+		collation:     row["Collation"],
 		autoIncrement: strings.Contains(extra, "auto_increment"), generated: strings.Contains(extra, " GENERATED"),
 	}
 	_, c.hasDefault = row["Default"]
@@ -78,6 +79,22 @@ func (c *column) isNumber() bool { return c.family >= integers && c.family <= do
 // isCharacters reports whether the column keeps text as it is spelled, and compares it by a collation.
 func (c *column) isCharacters() bool {
 	return strings.HasSuffix(c.typeName, "char") || strings.HasSuffix(c.typeName, "text")
+}
+
+var codePointCollation = regexp.MustCompile(`^(utf|ucs2|latin|ascii).*_bin$`)
+
+// comparesSpelling reports whether two literals that weir writes for values of a type are one value in the column
+// only if they are the same, but for the spaces that end a text.
+func (c *column) comparesSpelling(t *record.Type) bool {
+	switch c.family {
+	case texts:
+		return c.isCharacters() && codePointCollation.MatchString(c.collation)
+	case floats, doubles: // The server rounds, and has -0 equal to 0.
+		return false
+	case decimals:
+		return !t.Kind.IsFloat() && (t.Kind != record.String || c.parsedType() != nil)
+	}
+	return c.typeName != "year" // 70 is 1970.
 }
 
 func isNested(t *record.Type) bool { return t.Kind >= record.Row }

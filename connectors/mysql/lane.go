@@ -54,6 +54,16 @@ type share struct{ part, parts int }
 
 var whole = share{0, 1}
 
+// has reports whether a key is the share's. Even a binary collation ignores the spaces that end a text, so the hash
+// leaves out all that could spell them before a quote, plainly or in hex.
+func (s share) has(key []byte) bool {
+	var hash uint32
+	for piece := range bytes.SplitSeq(key, []byte("'")) {
+		hash = crc32.Update(hash, crc32.IEEETable, bytes.TrimRight(piece, " 20"))
+	}
+	return hash%uint32(s.parts) == uint32(s.part)
+}
+
 // rejecter takes a row that the server refuses. id tells the row from the others of its transaction.
 type rejecter func(id string, row []byte, cause error) error
 
@@ -132,7 +142,7 @@ func (d *delivery) gather(rows []byte, unit int, mine share) {
 			key, rows = cutPiece(rows)
 		}
 		values, rows = cutPiece(rows)
-		if mine.parts > 1 && key != nil && crc32.ChecksumIEEE(key)%uint32(mine.parts) != uint32(mine.part) {
+		if mine.parts > 1 && key != nil && !mine.has(key) {
 			continue
 		}
 		c := change{key: d.keep(key), values: d.keep(values), unit: int32(unit), row: row, cleared: len(values) == 0}

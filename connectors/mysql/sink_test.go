@@ -113,6 +113,32 @@ func TestCaseBlindKeys(t *testing.T) {
 	})
 }
 
+// Each key comes in two spellings that the column holds equal, and the later must win. The epoch is large enough to be divided.
+func TestKeysThatAreSpelledTwoWaysKeepTheirOrder(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *database) {
+		exact := map[string]string{"mysql": "utf8mb4_0900_as_cs", "mariadb": "utf8mb4_uca1400_as_cs"}[d.server]
+		for i, c := range []struct{ column, first, second string }{
+			{"VARCHAR(9) COLLATE utf8mb4_bin", "a", "a  "},
+			{"VARCHAR(9) COLLATE utf8mb4_bin", `\ `, `\`},
+			{"VARCHAR(9) COLLATE " + exact, "\u00e9", "e\u0301"},
+			{"ENUM('a') COLLATE utf8mb4_general_ci", "a", "A"},
+			{"YEAR", "70", "1970"},
+		} {
+			name := fmt.Sprint("t", i)
+			d.exec("CREATE TABLE " + name + " (k " + c.column + ", n INT, v TEXT, PRIMARY KEY (k, n))")
+			j := start(t, declare(d.options(name, "sink.parallelism", "3"), 2, field("k", record.String), field("n", record.Int32), field("v", record.String)))
+			var rows []string
+			for n := range 100 {
+				rows = append(rows, fmt.Sprintf("%s|%d|%03000d", c.first, n, 0), fmt.Sprintf("%s|%d|deleted", c.second, n), fmt.Sprintf("- %s|%d", c.second, n),
+					fmt.Sprintf("%s|%d|last", c.first, n))
+			}
+			j.write(rows...).commit()
+			j.expectFailed()
+			d.expect("SELECT '"+name+"', v, COUNT(*) FROM "+name+" GROUP BY v", name+"|last|100")
+		}
+	})
+}
+
 func TestRandomChangesEqualAMap(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
 		for i, c := range [][2]string{{"", "1"}, {"", "4"}, {", UNIQUE (v)", "4"}} {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/weirstream/weir/connectors"
@@ -121,16 +122,7 @@ func (w *writer) chooseKey(t *table) error {
 			w.key = append(w.key, slices.Index(w.columns, c))
 		}
 	}
-	for _, c := range t.keys[chosen].columns {
-		if !c.caseBlind || !c.isCharacters() {
-			continue
-		}
-		if w.env.Stateful {
-			w.env.Log.Warn("keys that differ only in case will share a row; the collation utf8mb4_bin keeps them apart", "sink", w.identity(), "column", c.name)
-		}
-		// Two spellings of a key would go to two connections, and race for one row.
-		w.keepOrder("a key whose collation is blind to case, as utf8mb4_bin is not")
-	}
+	w.noteSpellings()
 	for i, k := range t.keys {
 		numbered := slices.ContainsFunc(k.columns, func(c *column) bool { return c.autoIncrement && !slices.Contains(w.columns, c) })
 		if k.partial || i != chosen && !numbered && !t.keys[chosen].within(k.columns) {
@@ -138,6 +130,23 @@ func (w *writer) chooseKey(t *table) error {
 		}
 	}
 	return nil
+}
+
+// noteSpellings keeps two spellings of one key in order. They would go to two connections, and race for one row.
+func (w *writer) noteSpellings() {
+	for _, k := range w.key {
+		switch c := w.columns[k]; {
+		case c.comparesSpelling(w.schema[k].Type):
+		case !c.isCharacters():
+			// Nor can a delete be told to spare another spelling, as collapsing needs.
+			w.ordered = "a key of the type " + c.typeName
+		default:
+			if w.env.Stateful && strings.HasSuffix(c.collation, "_ci") {
+				w.env.Log.Warn("keys that differ only in case will share a row; the collation utf8mb4_bin keeps them apart", "sink", w.identity(), "column", c.name)
+			}
+			w.keepOrder("a key in the collation " + c.collation + ", where texts that differ can be equal; utf8mb4_bin has no such limit")
+		}
+	}
 }
 
 // keepOrder leaves the sink one connection.
