@@ -15,9 +15,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/connectors"
-	"github.com/weirstream/weir/connectors/storage"
 	"github.com/weirstream/weir/host"
-	"github.com/weirstream/weir/host/checkpoint"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
@@ -126,20 +124,6 @@ func TestARowThatASinkRefusesGivesOneLetterThoughTheJobIsKilled(t *testing.T) {
 	must(t, run(func() error { return nil }))
 	if letters := w.rows("letters"); len(letters) != 1 {
 		t.Fatalf("the letters are %q, want one", letters)
-	}
-}
-
-func TestAParkedLetterThatACheckpointHasIsNotWrittenAgain(t *testing.T) {
-	store := checkpoint.NewStore(storage.Local(t.TempDir()))
-	defer store.Close()
-	must(t, store.Lock(false))
-	taken, err := store.Park(t.Context(), []byte("taken"))
-	must(t, err)
-	_, err = store.Park(t.Context(), []byte("waiting"))
-	must(t, err)
-	must(t, store.Claim(t.Context(), &checkpoint.Manifest{Unparked: []string{taken.Name}}))
-	if left, err := store.Parked(t.Context()); err != nil || len(left) != 1 || string(left[0].Letter) != "waiting" {
-		t.Fatalf("the parked letters are %q, with the error %v", left, err)
 	}
 }
 

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,70 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weirstream/weir/connectors"
-	"github.com/weirstream/weir/connectors/storage"
 	"github.com/weirstream/weir/host/checkpoint"
-	"github.com/weirstream/weir/plan/options"
 )
-
-// load takes the state folder, and reads the manifest that the job resumes from.
-func (j *Job) load(g *graph) error {
-	j.runID, j.last = cmp.Or(j.config.Run, newRun()), &checkpoint.Manifest{}
-	if j.config.State == "" {
-		return nil
-	}
-	settings := options.New(j.config.StateOptions)
-	files, err := storage.New(j.config.State, settings)
-	if err == nil {
-		err = settings.Done()
-	}
-	if err != nil {
-		return fmt.Errorf("state: %w", err)
-	}
-	j.store = checkpoint.NewStore(files)
-	if !j.config.Check {
-		if err := j.store.Lock(j.config.Task != ""); err != nil {
-			return err
-		}
-	}
-	m, err := j.store.Load(j.ctx)
-	if j.config.Fresh || m == nil && err == nil {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if err := j.sameEndpoints(m, g); err != nil {
-		return j.foreignState(err)
-	}
-	j.runID, j.last, j.resumed = m.Run, m, true
-	if j.config.Check {
-		return nil
-	}
-	if err := j.store.Claim(j.ctx, m); err != nil {
-		return err
-	}
-	parked, err := j.store.Parked(j.ctx)
-	j.letters.inherit(parked)
-	return err
-}
-
-// unlessTakenOver returns the error of a job that has failed, or else that it was replaced: a successor removes files
-// and fences connections, so the loss of a task can show as any error.
-func (j *Job) unlessTakenOver(ctx context.Context, err error) error {
-	if err == nil || j.store == nil || j.config.Task == "" {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	if lost := j.store.StillOwner(ctx); errors.Is(lost, connectors.ErrTakenOver) {
-		return lost
-	}
-	return err
-}
-
-func (j *Job) foreignState(difference error) error {
-	return fmt.Errorf("the state in %s is not this job's: %w; run the job as it was, use another --state, or start over with --fresh",
-		j.store.Path(), difference)
-}
 
 func (j *Job) openSinks(g *graph) error {
 	for i, out := range g.sinks {
@@ -142,11 +78,7 @@ func (j *Job) restore(g *graph) error {
 		return nil
 	}
 	began := time.Now()
-	for _, in := range g.sources {
-		stored := named(j.last.Sources, in.step.Name, sourceName)
-		in.setPositions(stored.Positions)
-		in.ended = stored.Ended
-	}
+	g.restorePositions(j.last)
 	for _, t := range g.clocks {
 		if stored := named(j.last.Clocks, t.step.Name, clockName); stored != nil {
 			t.clock.restore(stored.Watermark, stored.Partitions)
@@ -159,6 +91,14 @@ func (j *Job) restore(g *graph) error {
 	}
 	j.stats.restore = time.Since(began)
 	return nil
+}
+
+func (g *graph) restorePositions(m *checkpoint.Manifest) {
+	for _, in := range g.sources {
+		stored := named(m.Sources, in.step.Name, sourceName)
+		in.setPositions(stored.Positions)
+		in.ended = stored.Ended
+	}
 }
 
 func (j *Job) restoreStep(k *keyedStep, stored *checkpoint.Step) error {

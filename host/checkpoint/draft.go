@@ -33,7 +33,7 @@ type Draft struct {
 
 // Begin starts the checkpoint for m's run and epoch. A store that is not local stages the parts in scratch.
 func (s *Store) Begin(scratch string, m *Manifest) *Draft {
-	if s.isLocal() {
+	if s.enter(m); s.isLocal() {
 		scratch = s.Path()
 	}
 	return &Draft{store: s, folder: scratch, prefix: fmt.Sprintf("%s-%d-%s-", m.Run, m.Epoch, s.owner)}

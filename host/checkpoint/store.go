@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gofrs/flock"
 
@@ -30,10 +31,7 @@ const (
 )
 
 // The folder may have files of the user's too, so weir knows its own by their whole names.
-var (
-	partName   = regexp.MustCompile(`-\d+-[A-Z2-7]{8}-\d+\.state$`)
-	parkedName = regexp.MustCompile(`^[A-Z2-7]{26,}\.letter$`)
-)
+var partName = regexp.MustCompile(`-\d+-[A-Z2-7]{8}-\d+\.state$`)
 
 // ClusterFile marks the state of a cluster, whose tasks have their stores below it.
 const ClusterFile = "cluster.json"
@@ -43,8 +41,15 @@ type Store struct {
 	files   storage.Store
 	owner   string
 	lock    *flock.Flock
-	version storage.Version
 	noticed bool
+
+	mu      sync.Mutex
+	version storage.Version
+	// These name the letters that are parked; see parkedName.
+	run       string
+	epoch     uint64
+	repeats   map[string]int
+	inherited map[string]bool
 }
 
 // NewStore returns the store in a location. Until Claim it can only be read.
@@ -106,26 +111,35 @@ func (s *Store) Lock(shared bool) error {
 	return nil
 }
 
+// Locked reports whether Lock has made sure that no other process runs on the state.
+func (s *Store) Locked() bool { return s.lock != nil }
+
 // Claim takes over from whoever wrote m, which Load returned: their next checkpoint will fail.
-func (s *Store) Claim(ctx context.Context, m *Manifest) error {
-	if s.lock != nil {
+// It returns the letters that they parked.
+func (s *Store) Claim(ctx context.Context, m *Manifest) (_ []Parked, err error) {
+	if s.enter(m); s.lock != nil {
 		// What a kill left of the next checkpoint would take the room that this process needs for its own.
-		return s.sweep(ctx, m)
+		err = s.sweep(ctx, m)
+	} else if err = s.replace(ctx, m); err == nil && m.Unparked != nil {
+		err = s.sweep(ctx, m)
 	}
-	if err := s.replace(ctx, m); err != nil || m.Unparked == nil {
-		return err
+	if err != nil {
+		return nil, err
 	}
-	return s.sweep(ctx, m)
+	return s.parked(ctx, m)
 }
 
 // StillOwner fails if another process has written the manifest since this one read or wrote it.
-// It must not run beside a commit.
+// It is safe for concurrent use.
 func (s *Store) StillOwner(ctx context.Context) error {
+	s.mu.Lock()
+	known := s.version
+	s.mu.Unlock()
 	data, version, err := s.files.Load(ctx, manifestName)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if version == s.version {
+	if version == known {
 		return nil
 	}
 	// A write of ours may have arrived though it seemed to fail.
@@ -154,6 +168,8 @@ func (s *Store) replace(ctx context.Context, m *Manifest) error {
 	case err != nil:
 		return err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.version = version
 	return nil
 }
@@ -201,15 +217,15 @@ func (s *Store) ReadVerified(ctx context.Context, p Part, use func(io.Reader) er
 	return use(r)
 }
 
-// sweep removes the parts that m does not name, the parked letters that it has, and what a crash left half-written.
+// sweep removes the parts that m does not name, and the parked letters that are spent.
 func (s *Store) sweep(ctx context.Context, m *Manifest) error {
 	entries, err := s.files.List(ctx, "")
-	parts, unparked := m.Parts(), m.unparked()
+	parts, spent := m.Parts(), m.spentLetters()
 	for _, e := range entries {
 		named := slices.ContainsFunc(parts, func(p Part) bool { return p.File == e.Name })
 		// With no lock, a later epoch's part may be a new owner's, which has fenced this one since it wrote m.
 		stale := partName.MatchString(e.Name) && !named && (s.lock != nil || !isLater(e.Name, m))
-		if stale || unparked[e.Name] || storage.Abandoned(e.Name) && strings.Contains(e.Name, manifestName) {
+		if stale || spent(e.Name) {
 			err = errors.Join(err, s.files.Remove(ctx, e.Name))
 		}
 	}
