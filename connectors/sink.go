@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -43,6 +44,14 @@ type Relay interface {
 	Relay(w *plan.Worker, b *record.Batch, about Provenance, fail plan.Fail) (payload any, err error)
 	// Reach follows each chunk's Writes, even if it had none. It reports whether there is news for a barrier to send.
 	Reach(Progress) bool
+}
+
+// Quiet is a Source that can vouch for being caught up, as it must before a Relay tells another job that it is idle.
+type Quiet interface {
+	Source
+	// QuietSince reports whether Read is waiting, and has returned all that the input held at some time after moment.
+	// It may run beside Read.
+	QuietSince(moment time.Time) bool
 }
 
 // Provenance is what the host knows of a batch's rows beside their values.

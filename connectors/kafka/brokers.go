@@ -42,7 +42,7 @@ func (b *Brokers) Discovery() time.Duration {
 }
 
 // Source returns a source that reads one of the partitions.
-func (b *Brokers) Source(partition string) connectors.Source {
+func (b *Brokers) Source(partition string) connectors.Quiet {
 	return &source{settings: b.table, only: partition}
 }
 

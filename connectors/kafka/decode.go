@@ -97,6 +97,14 @@ func (b *batches) parse() error {
 	return nil
 }
 
+// batchesFrom drops the batches before the one that has an offset.
+func batchesFrom(list []wire.Batch, offset int64) []wire.Batch {
+	for len(list) > 1 && list[0].NextOffset() <= offset {
+		list = list[1:]
+	}
+	return list
+}
+
 // decodeColumns fills d.out, but for its metadata.
 func (b *batches) decodeColumns(w *plan.Worker, d *decoder, fail plan.Fail) error {
 	list := b.records.List

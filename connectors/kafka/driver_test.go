@@ -133,6 +133,14 @@ func (r *reading) until(done func() bool) []string {
 	return r.rows
 }
 
+// failure reads until there is an error or another row.
+func (r *reading) failure() (err error) {
+	for rows := len(r.rows); err == nil && len(r.rows) == rows; {
+		err = r.step()
+	}
+	return err
+}
+
 func (r *reading) take(count int) []string {
 	r.t.Helper()
 	return r.until(func() bool { return len(r.rows) >= count })

@@ -5,6 +5,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -38,6 +39,53 @@ func TestLeadersAndCoordinatorsMove(t *testing.T) {
 		}
 		weirtest.Same(t, sorted(r.rows), want...)
 		weirtest.Same(t, sorted(p.values(topic)), want...)
+	}
+}
+
+// The log has offset 0 in leader epoch 0, and 1 and 2 in epoch 1.
+func TestAPositionMustBeInTheLogsOwnLeaderEpoch(t *testing.T) {
+	t.Parallel()
+	cluster := startFake(t, kfake.NumBrokers(2))
+	p := peerAt(t, cluster.ListenAddrs()[0])
+	topic := p.topic(1)
+	p.put(topic, 0, "a")
+	r := read(t, p.table(topic))
+	r.take(1)
+	position := r.checkpoint()[0]
+	weirtest.Must(t, cluster.MoveTopicPartition(topic, 0, 1-cluster.LeaderFor(topic, 0)))
+	p.put(topic, 0, "b", "c")
+	weirtest.Same(t, r.take(3), "a", "b", "c")
+	weirtest.Same(t, read(t, p.table(topic), position).take(2), "b", "c")
+
+	position.Offset = 2
+	weirtest.Fails(t, read(t, p.table(topic), position).failure(), "was cut back to before offset 2")
+	later := position
+	later.Note = strings.Replace(later.Note, "epoch=0", "epoch=2", 1)
+	weirtest.Fails(t, read(t, p.table(topic), later).failure(), "was cut back to before offset 2")
+	position.Note = strings.Replace(position.Note, "topic-id=", "topic-id=original", 1)
+	weirtest.Same(t, read(t, p.table(topic, "scan.topic-id-check", "false"), position).take(1), "c")
+}
+
+func TestAPartitionWhoseLeaderIsSilentIsNotCaughtUp(t *testing.T) {
+	t.Parallel()
+	cluster := startFake(t, kfake.NumBrokers(2))
+	p := peerAt(t, cluster.ListenAddrs()[0])
+	topic := p.topic(2)
+	for partition := range int32(2) {
+		weirtest.Must(t, cluster.MoveTopicPartition(topic, partition, partition))
+	}
+	r := read(t, p.table(topic))
+	r.all()
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if cluster.CurrentNode() == 1 {
+			cluster.SleepControl(func() { <-t.Context().Done() })
+		}
+		return nil, nil, false
+	})
+	began := time.Now()
+	r.until(func() bool { return !r.live[1].CaughtUp })
+	if waited := time.Since(began); waited > 20*time.Second {
+		t.Errorf("it counted as caught up for %v, until the request timed out", waited)
 	}
 }
 

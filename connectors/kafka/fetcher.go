@@ -3,7 +3,6 @@ package kafka
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -18,6 +17,8 @@ const (
 	fetchWait = 100 * time.Millisecond
 	// readAhead is shared among the partitions; each may hold twice its share.
 	readAhead = 16 << 20
+	// staleAfter is how long a leader's word that a partition has no more records holds.
+	staleAfter = 2 * time.Second
 )
 
 // lane carries one fetch at a time. A broker has two, so that a fetch that waits
@@ -64,17 +65,18 @@ func (r *reader) dispatch() {
 
 // claim marks partitions as being fetched. The one that has gone longest without
 // records comes first, since only the first may get a batch that is over the limits.
-func (r *reader) claim(partitions []*partition) []wire.Cursor {
+func (r *reader) claim(partitions []*partition) []wire.Place {
 	slices.SortStableFunc(partitions, func(a, b *partition) int { return cmp.Compare(a.fetchedAt, b.fetchedAt) })
-	cursors := make([]wire.Cursor, len(partitions))
+	cursors, now := make([]wire.Place, len(partitions)), time.Now()
 	for i, p := range partitions {
-		p.fetching, cursors[i] = true, wire.Cursor{Partition: p.id, Offset: p.next}
+		p.fetching, p.asked = true, now
+		cursors[i] = wire.Place{Cursor: wire.Cursor{Partition: p.id, Offset: p.next}, Epoch: p.nextEpoch}
 	}
 	return cursors
 }
 
 // deliver queues what a fetch brought, and returns one of its errors. The lock is held.
-func (r *reader) deliver(leader string, cursors []wire.Cursor, results map[wire.Partition]wire.Fetched, fetchErr error) (failure error) {
+func (r *reader) deliver(leader string, cursors []wire.Place, results map[wire.Partition]wire.Fetched, fetchErr error) (failure error) {
 	defer r.wake()
 	r.turn++
 	for _, cursor := range cursors {
@@ -88,7 +90,8 @@ func (r *reader) deliver(leader string, cursors []wire.Cursor, results map[wire.
 		if result.Next > p.next {
 			p.fetchedAt = r.turn
 		}
-		p.leader, p.next, p.readable, p.highWatermark = leader, result.Next, result.End, result.HighWatermark
+		p.leader, p.next, p.nextEpoch = leader, result.Next, result.Epoch
+		p.readable, p.highWatermark, p.knownAt = result.End, result.HighWatermark, p.asked
 		wanted := slices.DeleteFunc(result.Batches, func(batch wire.Batch) bool { return batch.BaseOffset() >= p.end })
 		if len(wanted) > 0 {
 			p.queue = append(p.queue, delivery{wanted, result.Buffer})
@@ -113,11 +116,8 @@ func (r *reader) repair() {
 
 // probe fetches once from each partition that has no leader.
 func (r *reader) probe() error {
-	topics, err := r.matchingTopics(r.ctx, r.kafka, false)
+	topics, err := r.review()
 	if err != nil {
-		return err
-	}
-	if err := r.review(topics); err != nil {
 		return err
 	}
 	r.mu.Lock()
@@ -156,7 +156,7 @@ func (r *reader) probeLeader(leader string, partitions []*partition, limits wire
 	for _, cursor := range cursors {
 		err := results[cursor.Partition].Err
 		if errors.Is(err, kafkago.OffsetOutOfRange) {
-			return r.explainOutOfRange(cursor)
+			return r.explainOutOfRange(cursor.Cursor)
 		}
 		failure = worse(failure, err)
 	}
@@ -181,69 +181,7 @@ func (r *reader) explainOutOfRange(cursor wire.Cursor) error {
 		ends[i] = found[cursor.Partition]
 	}
 	if cursor.Offset >= ends[0] && cursor.Offset <= ends[1] {
-		return fmt.Errorf("partition %v was cut back to before offset %d and has grown since: records that were read are gone from it; start over with --fresh", cursor.Partition, cursor.Offset)
+		return wire.CutBack(cursor)
 	}
 	return outOfRange(cursor.Partition, cursor.Offset, ends[0], ends[1])
-}
-
-// review compares the partitions with what the cluster now says of their topics.
-func (r *reader) review(topics []wire.Topic) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.noteTopicIDs(r.partitions, topics); err != nil {
-		return err
-	}
-	r.markAbsent(topics)
-	return nil
-}
-
-// markAbsent stops reading the topics that a pattern no longer finds. Their
-// positions stay, since a broker that is starting may only not know them yet.
-func (r *reader) markAbsent(topics []wire.Topic) {
-	if r.pattern == nil || r.scan.discovery == 0 || r.scan.end.mode != unbounded {
-		return
-	}
-	present := map[wire.Partition]bool{}
-	for _, id := range r.partitionsOf(topics) {
-		present[id] = true
-	}
-	for _, p := range r.partitions {
-		if !present[p.id] && !p.absent {
-			r.env.Log.Warn("a partition is no longer there to read", "partition", p.name)
-		}
-		p.absent = !present[p.id]
-	}
-	r.wake()
-}
-
-// discover starts to read new partitions, from their earliest offsets.
-func (r *reader) discover() {
-	err := retry.Policy{}.Do(r.ctx, "discovering partitions", func() error {
-		topics, err := r.matchingTopics(r.ctx, r.kafka, false)
-		if err != nil {
-			return err
-		}
-		if err := r.review(topics); err != nil {
-			return err
-		}
-		r.mu.Lock()
-		ids := slices.DeleteFunc(r.partitionsOf(topics), func(id wire.Partition) bool { return r.byID[id] != nil })
-		r.mu.Unlock()
-		starts, err := r.kafka.ListOffsets(r.ctx, ids, wire.Earliest, r.isolation)
-		if err != nil {
-			return err
-		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		for _, id := range ids {
-			p := newPartition(id, starts[id])
-			r.partitions, r.added, r.byID[id] = append(r.partitions, p), append(r.added, p), p
-			r.env.Log.Info("found a new partition", "partition", p.name)
-		}
-		return r.noteTopicIDs(r.added, topics)
-	})
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.err = cmp.Or(r.err, err)
-	r.wake()
 }

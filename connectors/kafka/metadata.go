@@ -49,9 +49,7 @@ func (b *batches) fillMetadata(d *decoder, column plan.Column, v *record.Vector)
 func (b *batches) fillFromBatches(key string, v *record.Vector, origins []int32) {
 	rest := b.list
 	for _, origin := range origins {
-		for len(rest) > 1 && rest[0].NextOffset() <= b.records.List[origin].Offset {
-			rest = rest[1:]
-		}
+		rest = batchesFrom(rest, b.records.List[origin].Offset)
 		switch batch := rest[0]; {
 		case key == "leader-epoch" && batch.LeaderEpoch() < 0:
 			appendMissing(v)

@@ -27,6 +27,8 @@ const (
 	endNote = "until"
 	// topicIDNote is the ID of the topic in which the offset counts.
 	topicIDNote = "topic-id"
+	// epochNote is the leader epoch of the records at the offset, by which a log that was cut back is noticed.
+	epochNote = "epoch"
 )
 
 // noteTopicIDs has each partition remember its topic's ID, and refuses one that has changed: the offsets of the topic
@@ -42,21 +44,29 @@ func (s *source) noteTopicIDs(partitions []*partition, topics []wire.Topic) erro
 			return fmt.Errorf("topic %q is not the one that this job has read: it was made anew, or is on another cluster (its ID was %s, and is %s); "+
 				"start over with --fresh, or if it is a copy with the same offsets, set %s to false", p.id.Topic, p.topicID, id, topicIDOption)
 		}
-		p.topicID = id
-		p.writeNote()
+		if p.topicID != "" && id != p.topicID {
+			p.takenEpoch, p.nextEpoch = wire.NoEpoch, wire.NoEpoch // A copy has leaders of its own.
+		}
+		p.topicID, p.note = id, ""
 	}
 	return nil
 }
 
-func (p *partition) writeNote() {
-	note := url.Values{}
-	if p.end != noEnd {
-		note.Set(endNote, strconv.FormatInt(p.end, 10))
+func (p *partition) positionAt(offset int64, epoch int32) connectors.Position {
+	if p.note == "" || epoch != p.notedEpoch {
+		note := url.Values{}
+		if p.end != noEnd {
+			note.Set(endNote, strconv.FormatInt(p.end, 10))
+		}
+		if p.topicID != "" {
+			note.Set(topicIDNote, p.topicID)
+		}
+		if epoch >= 0 {
+			note.Set(epochNote, strconv.Itoa(int(epoch)))
+		}
+		p.note, p.notedEpoch = note.Encode(), epoch
 	}
-	if p.topicID != "" {
-		note.Set(topicIDNote, p.topicID)
-	}
-	p.note = note.Encode()
+	return connectors.Position{Partition: p.name, Offset: offset, Note: p.note}
 }
 
 // placePartitions finds where each partition starts and ends.
@@ -66,7 +76,7 @@ func (s *source) placePartitions(ctx context.Context, topics []wire.Topic, resum
 	if err != nil {
 		return nil, err
 	}
-	starts, ends, topicIDs := maps.Clone(earliest), offsets{}, map[wire.Partition]string{}
+	starts, ends, notes := maps.Clone(earliest), offsets{}, map[wire.Partition]url.Values{}
 	if resume == nil {
 		if starts, err = s.resolve(ctx, s.scan.start, ids, earliest); err != nil {
 			return nil, err
@@ -75,7 +85,7 @@ func (s *source) placePartitions(ctx context.Context, topics []wire.Topic, resum
 	for _, position := range resume {
 		id := parsePartition(position.Partition)
 		note, _ := url.ParseQuery(position.Note)
-		starts[id], topicIDs[id] = position.Offset, note.Get(topicIDNote)
+		starts[id], notes[id] = position.Offset, note
 		if note.Has(endNote) && s.scan.end.mode != unbounded {
 			ends[id], _ = strconv.ParseInt(note.Get(endNote), 10, 64)
 		}
@@ -93,7 +103,12 @@ func (s *source) placePartitions(ctx context.Context, topics []wire.Topic, resum
 	var partitions []*partition
 	for _, id := range slices.SortedFunc(maps.Keys(starts), wire.Partition.Compare) {
 		p := newPartition(id, starts[id])
-		if p.topicID = topicIDs[id]; s.scan.end.mode != unbounded {
+		p.topicID = notes[id].Get(topicIDNote)
+		// With no ID, only the option tells that this may be a copy.
+		if epoch, err := strconv.ParseInt(notes[id].Get(epochNote), 10, 32); err == nil && (p.topicID != "" || s.scan.checkTopicID) {
+			p.takenEpoch, p.nextEpoch = int32(epoch), int32(epoch)
+		}
+		if s.scan.end.mode != unbounded {
 			p.end = ends[id] // Zero for one that was added after the end was fixed.
 		}
 		partitions = append(partitions, p)

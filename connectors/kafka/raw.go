@@ -78,6 +78,8 @@ func (r *RawSource) Open(ctx context.Context, env connectors.Env, from connector
 type Value struct {
 	Offset int64
 	Data   []byte
+	// After is the position that follows it.
+	After connectors.Position
 }
 
 // Read returns a chunk's values, which are the caller's to keep, in place of its Records.
@@ -93,10 +95,14 @@ func (r *RawSource) Read(ctx context.Context) ([]Value, connectors.Chunk, error)
 	}
 	values := make([]Value, len(read.records.List))
 	data := make([]byte, 0, len(read.records.Data))
+	reader, rest := r.source.reader, read.list
+	reader.mu.Lock()
+	defer reader.mu.Unlock()
 	for i, record := range read.records.List {
 		start := len(data)
+		rest = batchesFrom(rest, record.Offset)
 		data = append(data, read.records.Bytes(record.Value, record.NullValue)...)
-		values[i] = Value{record.Offset, data[start:]}
+		values[i] = Value{record.Offset, data[start:], reader.partitions[0].positionAt(record.Offset+1, rest[0].LeaderEpoch())}
 	}
 	chunk.Records = nil
 	return values, chunk, nil
@@ -106,5 +112,7 @@ func (r *RawSource) Read(ctx context.Context) ([]Value, connectors.Chunk, error)
 func (r *RawSource) Trim(ctx context.Context, offset int64) error {
 	return r.source.kafka.DeleteRecords(ctx, wire.Cursor{Partition: r.partition, Offset: offset})
 }
+
+func (r *RawSource) QuietSince(moment time.Time) bool { return r.source.QuietSince(moment) }
 
 func (r *RawSource) Close() error { return r.source.Close() }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/connectors/kafka/wire"
@@ -25,6 +26,8 @@ type reader struct {
 	// added has the partitions that the host has not yet been told of.
 	added     []*partition
 	announced bool
+	// waiting says that read has nothing to return, so the host has taken all that it has returned.
+	waiting bool
 	// turn counts events, to take equals in rotation.
 	turn      uint64
 	busy      map[lane]bool
@@ -36,14 +39,19 @@ type reader struct {
 type partition struct {
 	id   wire.Partition
 	name string
-	// topicID is empty if the broker gives none. note goes with each position.
+	// topicID is empty if the broker gives none. note goes with the positions whose leader epoch is notedEpoch.
 	topicID, note string
+	notedEpoch    int32
 	// The host has all before taken, the queue the rest before next, and the job stops at end.
 	taken, next, end int64
-	queue            []delivery
-	queuedBytes      int
-	// readable and highWatermark are from the leader's last answer.
+	// takenEpoch and nextEpoch are the leader epochs there.
+	takenEpoch, nextEpoch int32
+	queue                 []delivery
+	queuedBytes           int
+	// readable and highWatermark are from the leader's last answer, to a fetch that began at knownAt.
+	// asked is when the latest fetch began.
 	readable, highWatermark int64
+	knownAt, asked          time.Time
 	// leader is empty until one has answered, and again after a failure.
 	leader   string
 	fetching bool
@@ -69,24 +77,24 @@ const (
 )
 
 func newPartition(id wire.Partition, start int64) *partition {
-	return &partition{id: id, name: id.String(), taken: start, next: start, end: noEnd}
+	return &partition{id: id, name: id.String(), taken: start, next: start, end: noEnd, takenEpoch: wire.NoEpoch, nextEpoch: wire.NoEpoch}
 }
 
-func (p *partition) position() connectors.Position {
-	return connectors.Position{Partition: p.name, Offset: p.taken, Note: p.note}
-}
+func (p *partition) position() connectors.Position { return p.positionAt(p.taken, p.takenEpoch) }
 
 // liveness counts a partition as behind while its broker is away or a
 // transaction is open in it: records with old times may yet come.
-func (p *partition) liveness() liveness {
+func (p *partition) liveness(now time.Time) liveness {
 	switch {
 	case p.taken >= p.end, p.absent && p.end != noEnd:
 		return finished
-	case p.taken == p.next && (p.absent || p.leader != "" && p.next >= p.highWatermark):
+	case p.taken == p.next && (p.absent || p.leader != "" && p.next >= p.highWatermark && !p.stale(now)):
 		return caughtUp
 	}
 	return behind
 }
+
+func (p *partition) stale(now time.Time) bool { return !p.absent && now.Sub(p.knownAt) > staleAfter }
 
 func (p *partition) hasNews() bool { return p.taken < min(p.next, p.end) }
 
@@ -144,17 +152,19 @@ func (r *reader) poll() (chunk connectors.Chunk, ready bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.dispatch()
+	defer func() { r.waiting = !ready }()
+	now := time.Now()
 	switch {
 	case r.err != nil:
 		return chunk, false, r.err
-	case !r.announced || len(r.added) > 0:
-		// A partition must hold the watermark before any of its records come.
+	case !r.announced || len(r.added) > 0 || slices.ContainsFunc(r.partitions, func(p *partition) bool { return p.shown == caughtUp && p.stale(now) }):
+		// A partition that is new, or not known to be caught up any more, must hold the watermark before any records come.
 		for _, p := range r.added {
 			chunk.Progress = append(chunk.Progress, p.position())
 		}
-		chunk.Live, r.added, r.announced = r.live(), nil, true
+		chunk.Live, r.added, r.announced = r.live(now), nil, true
 		return chunk, true, nil
-	case r.scan.end.mode != unbounded && !slices.ContainsFunc(r.partitions, func(p *partition) bool { return p.liveness() != finished }):
+	case r.scan.end.mode != unbounded && !slices.ContainsFunc(r.partitions, func(p *partition) bool { return p.liveness(now) != finished }):
 		return chunk, false, io.EOF
 	}
 	if p := r.slowest(); p != nil && p.hasNews() {
@@ -163,18 +173,28 @@ func (r *reader) poll() (chunk connectors.Chunk, ready bool, err error) {
 	changed := false
 	for _, p := range r.partitions {
 		chunk.Backlog += max(min(p.readable, p.end)-p.taken, 0)
-		changed = changed || p.liveness() != p.shown
+		changed = changed || p.liveness(now) != p.shown
 	}
 	if changed {
-		chunk.Live = r.live()
+		chunk.Live = r.live(now)
 	}
 	return chunk, changed || chunk.Progress != nil, nil
 }
 
-func (r *reader) live() []connectors.Partition {
+// quietSince implements connectors.Quiet.
+func (r *reader) quietSince(moment time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	return r.waiting && !slices.ContainsFunc(r.partitions, func(p *partition) bool {
+		return p.liveness(now) == behind || !p.absent && p.knownAt.Before(moment)
+	})
+}
+
+func (r *reader) live(now time.Time) []connectors.Partition {
 	live := make([]connectors.Partition, 0, len(r.partitions))
 	for _, p := range r.partitions {
-		if p.shown = p.liveness(); p.shown != finished {
+		if p.shown = p.liveness(now); p.shown != finished {
 			live = append(live, connectors.Partition{Name: p.name, CaughtUp: p.shown == caughtUp})
 		}
 	}
@@ -191,9 +211,9 @@ func (r *reader) slowest() *partition {
 		if !p.hasNews() && !p.expectsMore() {
 			continue
 		}
-		time := r.env.Watermark(p.name)
-		if best == nil || time < bestTime || time == bestTime && p.hasNews() && (!best.hasNews() || p.readAt < best.readAt) {
-			best, bestTime = p, time
+		reached := r.env.Watermark(p.name)
+		if best == nil || reached < bestTime || reached == bestTime && p.hasNews() && (!best.hasNews() || p.readAt < best.readAt) {
+			best, bestTime = p, reached
 		}
 	}
 	return best
@@ -214,8 +234,14 @@ func (r *reader) take(p *partition) connectors.Chunk {
 		}
 		chunk.Records, chunk.Bytes, p.queuedBytes = records, int64(size), p.queuedBytes-size
 	}
-	if p.taken = min(p.next, p.end); len(p.queue) > 0 {
-		p.taken = p.queue[0].batches[0].BaseOffset()
+	switch {
+	case len(p.queue) > 0:
+		following := p.queue[0].batches[0]
+		p.taken, p.takenEpoch = following.BaseOffset(), following.LeaderEpoch()
+	case p.next > p.end:
+		p.taken, p.takenEpoch = p.end, wire.NoEpoch
+	default:
+		p.taken, p.takenEpoch = p.next, p.nextEpoch
 	}
 	r.turn++
 	records.until, p.readAt = p.taken, r.turn

@@ -4,6 +4,8 @@ package kafka_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -24,6 +26,33 @@ func newPeer(t *testing.T) *peer {
 		return func() { servicetest.Start(t, "kafka") }
 	}
 	return p
+}
+
+// A broker that starts without the end of a log is what an unclean election makes the leader.
+func TestALogThatWasCutBackIsRefused(t *testing.T) {
+	p := newPeer(t)
+	topic := p.topic(1)
+	segment := filepath.Join(servicetest.Env(t, "WEIR_KAFKA_LOGS"), topic+"-0", fmt.Sprintf("%020d.log", 0))
+	p.put(topic, 0, "kept")
+	kept, err := os.Stat(segment)
+	weirtest.Must(t, err)
+	r := read(t, p.table(topic))
+	r.take(1)
+	before := r.checkpoint()
+	p.put(topic, 0, "lost")
+	r.take(2)
+	weirtest.Must(t, r.Close())
+	running := read(t, p.table(topic), r.checkpoint()...)
+
+	mend := p.shutdown()
+	weirtest.Must(t, os.Truncate(segment, kept.Size()))
+	mend()
+	p.awaitLeaders(topic, 1)
+	p.put(topic, 0, "would be skipped", "new")
+
+	weirtest.Fails(t, running.failure(), "was cut back to before offset 2")
+	weirtest.Fails(t, read(t, p.table(topic), r.checkpoint()...).failure(), "was cut back to before offset 2")
+	weirtest.Same(t, read(t, p.table(topic), before...).take(2), "would be skipped", "new")
 }
 
 func TestLogAppendTime(t *testing.T) {

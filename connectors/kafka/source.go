@@ -109,6 +109,8 @@ func (s *source) partitionsOf(topics []wire.Topic) []wire.Partition {
 
 func (s *source) Read(ctx context.Context) (connectors.Chunk, error) { return s.reader.read(ctx) }
 
+func (s *source) QuietSince(moment time.Time) bool { return s.reader.quietSince(moment) }
+
 // groupNote goes with the group's offsets, so that a job can tell its own.
 func (s *source) groupNote() string { return "weir job " + s.env.Job }
 

@@ -130,10 +130,7 @@ func TestExpiredOffsetIsAnError(t *testing.T) {
 	weirtest.Must(t, deleted.Error())
 	_, err = tryReading(t, p.table(topic), environment(t), running.checkpoint())
 	weirtest.Fails(t, err, "offset 0 has expired: the log now starts at 2")
-	for err = nil; err == nil; {
-		err = running.step()
-	}
-	weirtest.Fails(t, err, "offset 0 has expired: the log now starts at 2")
+	weirtest.Fails(t, running.failure(), "offset 0 has expired: the log now starts at 2")
 }
 
 func TestGroupOffsetsAndLostState(t *testing.T) {
@@ -241,9 +238,6 @@ func TestTopicMadeAnewIsRefused(t *testing.T) {
 
 	_, err = tryReading(t, p.table(topic), environment(t), first.checkpoint())
 	weirtest.Fails(t, err, "it was made anew")
-	for err = nil; err == nil; {
-		err = running.step()
-	}
-	weirtest.Fails(t, err, "it was made anew")
+	weirtest.Fails(t, running.failure(), "it was made anew")
 	weirtest.Same(t, read(t, p.table(topic, "scan.topic-id-check", "false"), first.checkpoint()...).all(), "new")
 }

@@ -101,6 +101,7 @@ func (j *Job) size(c *charter) error {
 		if s.route.Topic, s.route.Partitions = c.Topics[shuffles], c.Partitions; len(state.Key) == 0 {
 			s.route.Partitions = 1
 		}
+		s.route.BellGroup = "weir-" + c.Name + "/bell"
 		s.growTo(s.route.Partitions)
 		shuffles++
 	}

@@ -80,7 +80,7 @@ func (j *Job) openTask(ctx context.Context, id taskID, workers int) (*host.Job, 
 		Name:      taskConnector,
 		NewSource: func(*plan.Table, options.Set) (connectors.Source, error) { return source, nil },
 		NewSink: func(table *plan.Table, _ options.Set) (connectors.Sink, error) {
-			return s.outlets[table.Name].Sink(id.Index, s.size), nil
+			return s.outlets[table.Name].Sink(source, id.Index, s.size), nil
 		},
 	})
 	return host.Open(ctx, s.taskPlan(j.plan), config)
@@ -96,7 +96,7 @@ func (j *Job) runTask(ctx context.Context, job *host.Job) error {
 	return job.Run(ctx)
 }
 
-func (j *Job) sourceOf(ctx context.Context, s *stage, index int) (connectors.Source, error) {
+func (j *Job) sourceOf(ctx context.Context, s *stage, index int) (connectors.Quiet, error) {
 	// A run that was replaced has lost its checkpoints, so its task would start from the beginning and write all again.
 	c, err := j.charter.refresh(ctx)
 	if err != nil {
@@ -114,13 +114,13 @@ func (j *Job) sourceOf(ctx context.Context, s *stage, index int) (connectors.Sou
 
 // partitionSource reads one partition of the job's input, from where the charter says.
 type partitionSource struct {
-	connectors.Source
+	connectors.Quiet
 	job   string
 	start connectors.Position
 }
 
 func (p *partitionSource) Info() connectors.SourceInfo {
-	info := p.Source.Info()
+	info := p.Quiet.Info()
 	info.Identity = "Kafka partition " + p.start.Partition
 	return info
 }
@@ -134,5 +134,5 @@ func (p *partitionSource) Open(ctx context.Context, env connectors.Env, resume [
 	}
 	// The offsets that it shows to the source's group are the whole job's.
 	env.Job = p.job
-	return p.Source.Open(ctx, env, resume)
+	return p.Quiet.Open(ctx, env, resume)
 }

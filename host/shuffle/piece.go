@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/connectors/kafka"
 	"github.com/weirstream/weir/record"
 )
 
@@ -60,12 +61,15 @@ func (h header) appendTo(dst []byte) []byte {
 type piece struct {
 	header
 	offset int64
-	body   []byte
+	// after is the topic's position once the piece has been read.
+	after connectors.Position
+	body  []byte
 }
 
 var errDamaged = errors.New("the record is not one that weir wrote for this job; nothing else may write to a shuffle topic")
 
-func parsePiece(offset int64, data []byte) (piece, error) {
+func parsePiece(value kafka.Value) (piece, error) {
+	data := value.Data
 	if len(data) < 2 {
 		return piece{}, errDamaged
 	}
@@ -77,7 +81,7 @@ func parsePiece(offset int64, data []byte) (piece, error) {
 	if r.damaged || h.sender >= h.senders {
 		return piece{}, errDamaged
 	}
-	return piece{h, offset, r.data}, nil
+	return piece{h, value.Offset, value.After, r.data}, nil
 }
 
 // cargo is a batch, with what travels beside its rows.

@@ -26,6 +26,8 @@ type Route struct {
 	Brokers    *kafka.Brokers
 	Topic      string
 	Partitions int
+	// BellGroup is the consumer group that holds the senders' bell.
+	BellGroup string
 
 	// To is the keyed step, and Schema the rows that it takes.
 	To     plan.Op

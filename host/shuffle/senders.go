@@ -3,7 +3,6 @@ package shuffle
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/record"
@@ -13,14 +12,14 @@ import (
 type sender struct {
 	name string
 	standing
-	// pledge is how far the others had come at this one's last report.
-	pledge int64
 }
 
 // standing is the part that checkpoints keep.
 type standing struct {
 	watermark int64
 	flags     flags
+	// pledge is how far the others had come at this one's last report.
+	pledge int64
 }
 
 // senders are numbered from 0. One that has not been heard yet holds the watermark at the start of time.
@@ -31,7 +30,7 @@ const senderName = "sender %d"
 func (all *senders) grow(count int) (grown bool) {
 	grown = count > len(*all)
 	for i := len(*all); i < count; i++ {
-		*all = append(*all, &sender{fmt.Sprintf(senderName, i), standing{watermark: record.StartOfTime}, record.StartOfTime})
+		*all = append(*all, &sender{fmt.Sprintf(senderName, i), standing{watermark: record.StartOfTime, pledge: record.StartOfTime}})
 	}
 	return grown
 }
@@ -40,8 +39,8 @@ func (all *senders) grow(count int) (grown bool) {
 //
 // The obvious way, to leave an idle sender out of the watermark, fails when that sender dies: records pile up in its
 // partition, the others move on, and what it then reads is late. So it always holds the watermark, and each of its
-// reports releases that as far as the others had come at its previous one. That one was committed before this one was
-// made, so the sender was still idle after they had come so far. No clock is compared.
+// reports releases that as far as the others had come at its previous one. The sender has found its input empty
+// since that one was committed, and so after they had come so far. No clocks of two machines are compared.
 func (all senders) hear(from *sender, report header) {
 	if from.flags.has(ended) {
 		return
@@ -78,9 +77,9 @@ func (all senders) live(topicCaughtUp bool) []connectors.Partition {
 	return live
 }
 
-// position stores the sender's standing: the watermark as the offset, and the flags as the note.
+// position stores the sender's standing: the watermark as the offset, and the rest as the note.
 func (s *sender) position() connectors.Position {
-	return connectors.Position{Partition: s.name, Offset: s.watermark, Note: strconv.Itoa(int(s.flags))}
+	return connectors.Position{Partition: s.name, Offset: s.watermark, Note: fmt.Sprint(s.flags, s.pledge)}
 }
 
 func (all senders) positions() (positions []connectors.Position) {
@@ -93,7 +92,7 @@ func (all senders) positions() (positions []connectors.Position) {
 func (all *senders) restore(p connectors.Position) error {
 	var index uint16
 	stored := standing{watermark: p.Offset}
-	if _, err := fmt.Sscanf(p.Partition+" "+p.Note, senderName+" %d", &index, &stored.flags); err != nil {
+	if _, err := fmt.Sscanf(p.Partition+" "+p.Note, senderName+" %d %d", &index, &stored.flags, &stored.pledge); err != nil {
 		return fmt.Errorf("the checkpoint's position %q is not a shuffle's: %w", p.Partition, err)
 	}
 	all.grow(int(index) + 1)

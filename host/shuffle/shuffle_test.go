@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/connectors/kafka"
 	"github.com/weirstream/weir/operators"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -68,7 +69,7 @@ func randomCargo(random *rand.Rand, rows int, changes bool) *cargo {
 }
 
 func read(c *cargo, data []byte) error {
-	p, err := parsePiece(0, data)
+	p, err := parsePiece(kafka.Value{Data: data})
 	if err != nil {
 		return err
 	}

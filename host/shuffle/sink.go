@@ -5,32 +5,37 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/weirstream/weir/connectors"
-	"github.com/weirstream/weir/connectors/kafka"
-	"github.com/weirstream/weir/operators"
 	"github.com/weirstream/weir/plan"
-	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
 )
 
-// Sink returns the sink of one sender. Senders says how many there are, which may grow.
-func (r *Route) Sink(sender int, senders func() int) connectors.Relay {
-	return &sink{Sink: r.Brokers.RawSink(r.Topic), route: r, sender: sender, senders: senders}
+// Sink returns the sink of one sender, whose rows come from input. Senders says how many there are, which may grow.
+func (r *Route) Sink(input connectors.Quiet, sender int, senders func() int) connectors.Relay {
+	return &sink{Sink: r.Brokers.RawSink(r.Topic), route: r, input: input, sender: sender, senders: senders, bell: bell{route: r}, stopBell: func() {}}
 }
 
 type sink struct {
 	connectors.Sink
 	route   *Route
+	input   connectors.Quiet
 	sender  int
 	senders func() int
 	env     connectors.Env
 	// own makes the pieces of a barrier.
 	own *splitter
 
-	reached connectors.Progress
-	// news says that the next barrier has something to report.
-	news bool
+	// reported is what the last report said, and reportedAt a time by which it was committed, or else zero.
+	reached, reported connectors.Progress
+	reportedAt        time.Time
+	// moved says that it differed from the one before.
+	moved bool
+	// owed counts the reports that barriers have yet to send.
+	owed     int
+	bell     bell
+	stopBell func()
 
 	// If they are combined, an epoch's rows wait for its barrier: each worker's in a combiner, and the stragglers in held.
 	mu        sync.Mutex
@@ -48,10 +53,28 @@ func (s *sink) Info() connectors.SinkInfo {
 func (s *sink) Open(ctx context.Context, env connectors.Env, state io.Reader) error {
 	s.env, s.own, s.reached.Watermark = env, s.newSplitter(), record.StartOfTime
 	// A job's first barrier comes before it reads, so this report announces a new sender.
-	s.news = state == nil
+	if s.reported = s.reached; state == nil {
+		s.owed = 1
+	}
 	// A piece has many rows, and is of no use in the dead letters.
 	env.Reject = func(_ []byte, cause error) error { return fmt.Errorf("%s: %w", s.route.identity(), cause) }
-	return s.Sink.Open(ctx, env, state)
+	if err := s.Sink.Open(ctx, env, state); err != nil {
+		return err
+	}
+	s.reportedAt = time.Now()
+	// The last owner may have died between its report and its ring.
+	if s.bell.due.Store(true); s.route.EventTime {
+		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		var ringing sync.WaitGroup
+		ringing.Go(func() { s.bell.run(ctx) })
+		s.stopBell = func() { cancel(); ringing.Wait() }
+	}
+	return nil
+}
+
+func (s *sink) Close() error {
+	s.stopBell()
+	return s.Sink.Close()
 }
 
 func (s *sink) header() header { return header{sender: s.sender, senders: s.senders()} }
@@ -120,23 +143,46 @@ func (s *sink) Reach(p connectors.Progress) bool {
 		p.Watermark = s.reached.Watermark
 	}
 	p.CaughtUp = p.CaughtUp && s.route.TimedLater
-	// An idle sender reports at every barrier; see senders.hear.
-	s.news = s.news || p != s.reached || p.Idle
+	s.bell.listening.Store(p.Idle)
+	switch changed := p != s.reached; {
+	case p.Idle && (s.bell.heard.Swap(false) || changed):
+		s.owed = 2 // One takes the pledge, and the next releases it; see senders.hear.
+	case changed:
+		s.owed = 1
+	}
 	s.reached = p
-	return s.news
+	return s.owed > 0
+}
+
+// mustReport lets an idle sender report only if it has seen its input empty since its last report was committed.
+// Otherwise that commit, the fetch or the process may have stalled while records came and the other senders moved on.
+func (s *sink) mustReport() bool {
+	if s.reached.Idle && !s.reached.End {
+		return s.input.QuietSince(s.reportedAt)
+	}
+	return s.owed > 0
 }
 
 func (s *sink) Prepare(ctx context.Context, b connectors.Barrier, state io.Writer) error {
 	if err := s.flush(ctx); err != nil {
 		return err
 	}
-	if s.news {
+	if s.mustReport() {
 		if err := s.report(ctx); err != nil {
 			return err
 		}
 	}
-	s.news = false
 	return s.Sink.Prepare(ctx, b, state)
+}
+
+func (s *sink) Commit(ctx context.Context) error {
+	err := s.Sink.Commit(ctx)
+	if err == nil && s.reportedAt.IsZero() {
+		if s.reportedAt = time.Now(); s.moved {
+			s.bell.due.Store(true)
+		}
+	}
+	return err
 }
 
 // flush sends the combined rows as if they had all come first, when none of their windows had fired.
@@ -163,6 +209,7 @@ func (s *sink) flush(ctx context.Context) error {
 }
 
 func (s *sink) report(ctx context.Context) error {
+	s.moved, s.reported, s.reportedAt, s.owed = s.reached != s.reported, s.reached, time.Time{}, max(s.owed-1, 0)
 	h := s.header()
 	h.watermark = s.reached.Watermark
 	h.flags = flagIf(s.reached.Idle, idle) | flagIf(s.reached.CaughtUp, caughtUp) | flagIf(s.reached.End, ended)
@@ -175,66 +222,4 @@ func (s *sink) report(ctx context.Context) error {
 		return err
 	}
 	return s.Sink.Write(ctx, payload)
-}
-
-// splitter turns batches into pieces. Each worker has one.
-type splitter struct {
-	cargo
-	sink       *sink
-	router     *operators.Router
-	packer     *kafka.Packer
-	combiner   *combiner
-	stragglers []int32
-	piece      []byte
-}
-
-func (s *sink) newSplitter() *splitter {
-	r := s.route
-	return &splitter{
-		cargo: *newCargo(r.Schema), sink: s,
-		router: operators.NewRouter(r.To, r.Schema, r.Partitions), packer: r.Brokers.NewPacker(r.Topic),
-	}
-}
-
-func (sp *splitter) keepOriginal(row int32, original connectors.Original) {
-	if original.Data != nil && len(original.Data) < largestRecord/4 {
-		sp.originals[row] = original
-	}
-}
-
-func (sp *splitter) split(b *record.Batch, fail plan.Fail) ([]byte, error) {
-	sp.Batch = b
-	h := sp.sink.header()
-	for partition, part := range sp.router.Spread(b) {
-		if err := sp.pack(h, partition, part.Rows, fail); err != nil {
-			return nil, err
-		}
-	}
-	return sp.packer.Finish()
-}
-
-func (sp *splitter) pack(h header, partition int, rows []int32, fail plan.Fail) error {
-	const largestRow = largestRecord - 1<<10
-	if len(rows) == 0 {
-		return nil
-	}
-	if len(rows) <= pieceRows {
-		sp.piece = sp.appendPiece(sp.piece[:0], h, rows)
-		switch size := len(sp.piece); {
-		case len(rows) == 1 && size > largestRow:
-			return fail(int(rows[0]), fmt.Errorf("the row takes %s, and a cluster can pass at most %s to a keyed step",
-				options.FormatSize(int64(size)), options.FormatSize(largestRecord)))
-		case len(rows) == 1 || size <= pieceBytes:
-			sp.packer.Add(partition, sp.piece)
-			return nil
-		}
-	}
-	half := len(rows) / 2
-	if half > 1 && sp.paired(rows, half) {
-		half--
-	}
-	if err := sp.pack(h, partition, rows[:half], fail); err != nil {
-		return err
-	}
-	return sp.pack(h, partition, rows[half:], fail)
 }

@@ -24,7 +24,7 @@ const (
 
 // Source returns the source of one partition's receiver. Senders is how many there are at least, and input
 // describes the source that their rows come from.
-func (r *Route) Source(partition, senders int, input connectors.SourceInfo) connectors.Source {
+func (r *Route) Source(partition, senders int, input connectors.SourceInfo) connectors.Quiet {
 	s := &source{route: r, input: input, raw: r.Brokers.NewRawSource(r.Topic, partition)}
 	s.senders.grow(senders)
 	return s
@@ -84,7 +84,7 @@ func (s *source) Read(ctx context.Context) (connectors.Chunk, error) {
 		}
 		s.bytes, s.backlog = s.bytes+read.Bytes, read.Backlog
 		for _, value := range values {
-			p, err := parsePiece(value.Offset, value.Data)
+			p, err := parsePiece(value)
 			if err != nil {
 				return connectors.Chunk{}, fmt.Errorf("%s: %w", s.place(value.Offset), err)
 			}
@@ -101,6 +101,8 @@ func (s *source) Read(ctx context.Context) (connectors.Chunk, error) {
 	return chunk, nil
 }
 
+func (s *source) QuietSince(moment time.Time) bool { return s.raw.QuietSince(moment) }
+
 func (s *source) place(offset int64) string {
 	return fmt.Sprintf("partition %s, offset %d", s.raw.Partition(), offset)
 }
@@ -115,7 +117,7 @@ func (s *source) take(p piece) {
 		s.takeReport(from, p)
 		return
 	}
-	s.position.Offset = p.offset + 1
+	s.position = p.after
 	if last := len(s.queue) - 1; last >= 0 && s.queue[last].Partition == from.name {
 		if open := s.queue[last].Records.(*pieces); open.rows > 0 && open.rows < chunkRows {
 			open.list, open.rows, s.queue[last].Progress[0] = append(open.list, p), open.rows+p.rows, s.position
@@ -139,7 +141,7 @@ func (s *source) takeReport(from *sender, p piece) {
 		return
 	}
 	chunk := s.news(from)
-	s.position.Offset = p.offset + 1
+	s.position = p.after
 	if chunk.Progress = append(chunk.Progress, s.position); from.flags != before.flags {
 		chunk.Live = s.senders.live(s.caughtUp)
 	}

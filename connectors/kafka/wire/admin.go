@@ -102,36 +102,3 @@ func (c *Client) DeleteRecords(ctx context.Context, before Cursor) error {
 	}
 	return err
 }
-
-// kafka-go has no such request.
-func init() { protocol.Register(&deleteRecordsRequest{}, &deleteRecordsResponse{}) }
-
-type deleteRecordsRequest struct {
-	Topics    []deleteRecordsTopic `kafka:"min=v0,max=v1"`
-	TimeoutMs int32                `kafka:"min=v0,max=v1"`
-}
-
-type deleteRecordsTopic struct {
-	Name       string                   `kafka:"min=v0,max=v1"`
-	Partitions []deleteRecordsPartition `kafka:"min=v0,max=v1"`
-}
-
-type deleteRecordsPartition struct {
-	Index  int32 `kafka:"min=v0,max=v1"`
-	Offset int64 `kafka:"min=v0,max=v1"`
-}
-
-type deleteRecordsResponse struct {
-	ThrottleTimeMs int32 `kafka:"min=v0,max=v1"`
-	Topics         []struct {
-		Name       string `kafka:"min=v0,max=v1"`
-		Partitions []struct {
-			Index        int32 `kafka:"min=v0,max=v1"`
-			LowWatermark int64 `kafka:"min=v0,max=v1"`
-			ErrorCode    int16 `kafka:"min=v0,max=v1"`
-		} `kafka:"min=v0,max=v1"`
-	} `kafka:"min=v0,max=v1"`
-}
-
-func (*deleteRecordsRequest) ApiKey() protocol.ApiKey  { return protocol.DeleteRecords } //nolint:revive,staticcheck // kafka-go's name.
-func (*deleteRecordsResponse) ApiKey() protocol.ApiKey { return protocol.DeleteRecords } //nolint:revive,staticcheck // kafka-go's name.

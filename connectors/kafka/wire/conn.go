@@ -120,7 +120,10 @@ func exchange[Response protocol.Message](ctx context.Context, c *conn, request p
 	_ = c.socket.SetDeadline(c.lastUsed.Add(timeout))
 	defer context.AfterFunc(ctx, c.close)()
 	c.correlation++
-	version := c.versions[request.ApiKey()]
+	version, known := c.versions[request.ApiKey()]
+	if !known && c.versions != nil {
+		return response, fmt.Errorf("%w: it takes no %v request", errors.ErrUnsupported, request.ApiKey())
+	}
 	if err := protocol.WriteRequest(c.socket, version, c.correlation, c.clientID, request); err != nil {
 		return response, c.writeError(ctx, err)
 	}

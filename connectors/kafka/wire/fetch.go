@@ -3,39 +3,13 @@ package wire
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/fetch"
 )
-
-// kafka-go's own response type parses the records, and drops the batch headers that are needed here.
-func init() { protocol.Register(&fetch.Request{}, &fetchResponse{}) }
-
-type fetchResponse struct {
-	ThrottleTimeMs int32 `kafka:"min=v1,max=v11"`
-	ErrorCode      int16 `kafka:"min=v7,max=v11"`
-	SessionID      int32 `kafka:"min=v7,max=v11"`
-	Topics         []struct {
-		Topic      string             `kafka:"min=v0,max=v11"`
-		Partitions []fetchedPartition `kafka:"min=v0,max=v11"`
-	} `kafka:"min=v0,max=v11"`
-}
-
-func (*fetchResponse) ApiKey() protocol.ApiKey { return protocol.Fetch } //nolint:revive,staticcheck // kafka-go's name.
-
-type fetchedPartition struct {
-	Partition            int32                       `kafka:"min=v0,max=v11"`
-	ErrorCode            int16                       `kafka:"min=v0,max=v11"`
-	HighWatermark        int64                       `kafka:"min=v0,max=v11"`
-	LastStableOffset     int64                       `kafka:"min=v4,max=v11"`
-	LogStartOffset       int64                       `kafka:"min=v5,max=v11"`
-	Aborted              []fetch.ResponseTransaction `kafka:"min=v4,max=v11"`
-	PreferredReadReplica int32                       `kafka:"min=v11,max=v11"`
-	Records              payload                     `kafka:"min=v0,max=v11,nullable"`
-}
 
 // Isolation says whether a reader sees transactions that are open or aborted.
 type Isolation int8
@@ -59,6 +33,15 @@ type Cursor struct {
 	Offset    int64
 }
 
+// Place is how far a reader has come. Epoch is the leader epoch of the records there, or NoEpoch.
+type Place struct {
+	Cursor
+	Epoch int32
+}
+
+// NoEpoch is the leader epoch of a place where nothing has been read.
+const NoEpoch = -1
+
 // Fetched is what one partition gave.
 type Fetched struct {
 	// Batches are those for the reader: no transaction markers, and nothing
@@ -66,20 +49,23 @@ type Fetched struct {
 	Batches []Batch
 	// Buffer is the memory of the batches, and nil if there are none. The caller holds it, and may Release it for reuse.
 	Buffer *Buffer
-	// Next is the offset to ask for next.
-	Next int64
+	// Next is the offset to ask for next, and Epoch the leader epoch to go with it.
+	Next  int64
+	Epoch int32
+	// firstEpoch is that of the first batch that came.
+	firstEpoch int32
 	// End is how far the reader may read now. HighWatermark is past that while a transaction is open.
 	End, HighWatermark int64
 	Err                error
 }
 
 // Fetch reads partitions that one broker leads. Those listed first are served first.
-func (c *Client) Fetch(ctx context.Context, address string, cursors []Cursor, limits FetchLimits) (map[Partition]Fetched, error) {
+func (c *Client) Fetch(ctx context.Context, address string, cursors []Place, limits FetchLimits) (map[Partition]Fetched, error) {
 	request := &fetch.Request{
 		ReplicaID: -1, MaxWaitTime: int32(limits.Wait.Milliseconds()), MinBytes: 1, MaxBytes: limits.AllBytes,
 		IsolationLevel: int8(limits.Isolation), SessionEpoch: -1,
 	}
-	offsets := make(map[Partition]int64, len(cursors))
+	places := make(map[Partition]Place, len(cursors))
 	for i, cursor := range cursors {
 		if i == 0 || cursors[i-1].Partition.Topic != cursor.Partition.Topic {
 			request.Topics = append(request.Topics, fetch.RequestTopic{Topic: cursor.Partition.Topic})
@@ -88,7 +74,7 @@ func (c *Client) Fetch(ctx context.Context, address string, cursors []Cursor, li
 		topic.Partitions = append(topic.Partitions, fetch.RequestPartition{
 			Partition: cursor.Partition.Index, CurrentLeaderEpoch: -1, FetchOffset: cursor.Offset, LogStartOffset: -1, PartitionMaxBytes: limits.PartitionBytes,
 		})
-		offsets[cursor.Partition] = cursor.Offset
+		places[cursor.Partition] = cursor
 	}
 	response, err := Call[*fetchResponse](ctx, c, address, request)
 	if err != nil {
@@ -98,7 +84,8 @@ func (c *Client) Fetch(ctx context.Context, address string, cursors []Cursor, li
 	for _, topic := range response.Topics {
 		for _, answer := range topic.Partitions {
 			partition := Partition{topic.Topic, answer.Partition}
-			result := Fetched{Next: offsets[partition], End: answer.HighWatermark, HighWatermark: answer.HighWatermark}
+			from := places[partition]
+			result := Fetched{Next: from.Offset, Epoch: from.Epoch, End: answer.HighWatermark, HighWatermark: answer.HighWatermark}
 			if limits.Isolation == ReadCommitted {
 				result.End = answer.LastStableOffset
 			}
@@ -106,6 +93,9 @@ func (c *Client) Fetch(ctx context.Context, address string, cursors []Cursor, li
 				if err := result.sift(answer.Records.bytes(), answer.Aborted); err != nil {
 					result.Err = fmt.Errorf("partition %v, offset %d: %w", partition, result.Next, err)
 				}
+			}
+			if result.Err == nil && result.Next > from.Offset {
+				result.Err = c.checkSameLog(ctx, address, from, result.firstEpoch)
 			}
 			if len(result.Batches) > 0 {
 				result.Buffer = answer.Records.buffer
@@ -116,15 +106,54 @@ func (c *Client) Fetch(ctx context.Context, address string, cursors []Cursor, li
 	return results, Check(response.ErrorCode)
 }
 
+// checkSameLog fails if the records that a fetch found, of the given leader epoch, do not follow those that were read.
+// A replica that is elected uncleanly gives the offsets that it lacks to new records, but never in the same epoch.
+func (c *Client) checkSameLog(ctx context.Context, leader string, from Place, found int32) error {
+	if found == from.Epoch || found < 0 || from.Epoch < 0 {
+		return nil
+	}
+	if found < from.Epoch {
+		return CutBack(from.Cursor)
+	}
+	response, err := Call[*epochEndResponse](ctx, c, leader, &epochEndRequest{
+		ReplicaID: -1, Topics: []epochEndTopic{{from.Partition.Topic, []epochEndPartition{{from.Partition.Index, NoEpoch, from.Epoch}}}},
+	})
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, answer := range topic.Partitions {
+			if err := c.checkLeader(from.Partition, answer.ErrorCode); err != nil {
+				return err
+			}
+			if answer.EndOffset >= 0 && answer.EndOffset < from.Offset {
+				return CutBack(from.Cursor)
+			}
+		}
+	}
+	return nil
+}
+
+// CutBack is the error of a reader whose place now lies among other records than those that it has read.
+func CutBack(at Cursor) error {
+	return fmt.Errorf("partition %v was cut back to before offset %d and has grown since, as after an unclean leader election: "+
+		"records that were read are gone from it, and to go on would skip those in their place; start over with --fresh", at.Partition, at.Offset)
+}
+
 // sift keeps the batches that a reader should see. The broker sends aborted
 // ones too, with a list of where each producer's aborted transactions begin.
 func (f *Fetched) sift(data []byte, aborted []fetch.ResponseTransaction) error {
 	slices.SortFunc(aborted, func(a, b fetch.ResponseTransaction) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
 	aborting := map[int64]bool{}
-	for {
+	for from := f.Next; ; {
 		batch, rest, err := CutBatch(data)
 		if batch == nil {
 			return err
+		}
+		if f.Epoch = batch.LeaderEpoch(); f.Next == from {
+			f.firstEpoch = f.Epoch
 		}
 		for len(aborted) > 0 && aborted[0].FirstOffset < batch.NextOffset() {
 			aborting[aborted[0].ProducerID], aborted = true, aborted[1:]

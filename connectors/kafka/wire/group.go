@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/heartbeat"
 	"github.com/segmentio/kafka-go/protocol/joingroup"
 	"github.com/segmentio/kafka-go/protocol/leavegroup"
@@ -97,17 +96,6 @@ func (m *Member) Heartbeat(ctx context.Context) error {
 	_, err := CallCoordinator(ctx, m.beats, m.group, request, func(r *heartbeatResponse) []int16 { return []int16{r.ErrorCode} })
 	return m.note(err)
 }
-
-// kafka-go's own response has its two fields the wrong way round, and so never shows an error.
-func init() { protocol.Register(&heartbeat.Request{}, &heartbeatResponse{}) }
-
-type heartbeatResponse struct {
-	_              struct{} `kafka:"min=v4,max=v4,tag"`
-	ThrottleTimeMs int32    `kafka:"min=v1,max=v4"`
-	ErrorCode      int16    `kafka:"min=v0,max=v4"`
-}
-
-func (*heartbeatResponse) ApiKey() protocol.ApiKey { return protocol.Heartbeat } //nolint:revive,staticcheck // kafka-go's name.
 
 func (m *Member) note(err error) error {
 	if errors.Is(err, kafka.UnknownMemberId) {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 
 	"github.com/weirstream/weir/connectors/retry"
 )
@@ -38,57 +37,6 @@ type Topic struct {
 	// Err is set if the topic is missing or forbidden.
 	Err error
 }
-
-// kafka-go stops at version 8, and topic IDs came with 10.
-func init() { protocol.Register(&metadataRequest{}, &metadataResponse{}) }
-
-type metadataRequest struct {
-	_                 struct{}        `kafka:"min=v9,max=v10,tag"`
-	Topics            []metadataTopic `kafka:"min=v4,max=v10,nullable"`
-	Create            bool            `kafka:"min=v4,max=v10"`
-	ClusterOperations bool            `kafka:"min=v8,max=v10"`
-	TopicOperations   bool            `kafka:"min=v8,max=v10"`
-}
-
-type metadataTopic struct {
-	IDHigh int64  `kafka:"min=v10,max=v10"`
-	IDLow  int64  `kafka:"min=v10,max=v10"`
-	Name   string `kafka:"min=v4,max=v10"`
-}
-
-type metadataResponse struct {
-	_              struct{} `kafka:"min=v9,max=v10,tag"`
-	ThrottleTimeMs int32    `kafka:"min=v4,max=v10"`
-	Brokers        []struct {
-		NodeID int32  `kafka:"min=v4,max=v10"`
-		Host   string `kafka:"min=v4,max=v10"`
-		Port   int32  `kafka:"min=v4,max=v10"`
-		Rack   string `kafka:"min=v4,max=v10,nullable"`
-	} `kafka:"min=v4,max=v10"`
-	ClusterID    string `kafka:"min=v4,max=v10,nullable"`
-	ControllerID int32  `kafka:"min=v4,max=v10"`
-	Topics       []struct {
-		ErrorCode  int16  `kafka:"min=v4,max=v10"`
-		Name       string `kafka:"min=v4,max=v10"`
-		IDHigh     int64  `kafka:"min=v10,max=v10"`
-		IDLow      int64  `kafka:"min=v10,max=v10"`
-		IsInternal bool   `kafka:"min=v4,max=v10"`
-		Partitions []struct {
-			ErrorCode   int16   `kafka:"min=v4,max=v10"`
-			Index       int32   `kafka:"min=v4,max=v10"`
-			LeaderID    int32   `kafka:"min=v4,max=v10"`
-			LeaderEpoch int32   `kafka:"min=v7,max=v10"`
-			Replicas    []int32 `kafka:"min=v4,max=v10"`
-			InSync      []int32 `kafka:"min=v4,max=v10"`
-			Offline     []int32 `kafka:"min=v5,max=v10"`
-		} `kafka:"min=v4,max=v10"`
-		Operations int32 `kafka:"min=v8,max=v10"`
-	} `kafka:"min=v4,max=v10"`
-	Operations int32 `kafka:"min=v8,max=v10"`
-}
-
-func (*metadataRequest) ApiKey() protocol.ApiKey  { return protocol.Metadata } //nolint:revive,staticcheck // kafka-go's name.
-func (*metadataResponse) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:revive,staticcheck // kafka-go's name.
 
 // Topics describes the named topics, or all if there are no names, and notes their
 // leaders. With create, a broker that is set to do so creates missing topics.

@@ -119,40 +119,6 @@ func (c *Client) Committed(ctx context.Context, group string, partitions []Parti
 	return offsets, err
 }
 
-// kafka-go stops at version 5, and RequireStable came with 7.
-func init() { protocol.Register(&offsetFetchRequest{}, &offsetFetchResponse{}) }
-
-type offsetFetchRequest struct {
-	_             struct{}           `kafka:"min=v6,max=v7,tag"`
-	GroupID       string             `kafka:"min=v5,max=v7"`
-	Topics        []offsetFetchTopic `kafka:"min=v5,max=v7"`
-	RequireStable bool               `kafka:"min=v7,max=v7"`
-}
-
-type offsetFetchTopic struct {
-	Name       string  `kafka:"min=v5,max=v7"`
-	Partitions []int32 `kafka:"min=v5,max=v7"`
-}
-
-type offsetFetchResponse struct {
-	_              struct{} `kafka:"min=v6,max=v7,tag"`
-	ThrottleTimeMs int32    `kafka:"min=v5,max=v7"`
-	Topics         []struct {
-		Name       string `kafka:"min=v5,max=v7"`
-		Partitions []struct {
-			Index       int32  `kafka:"min=v5,max=v7"`
-			Offset      int64  `kafka:"min=v5,max=v7"`
-			LeaderEpoch int32  `kafka:"min=v5,max=v7"`
-			Metadata    string `kafka:"min=v5,max=v7,nullable"`
-			ErrorCode   int16  `kafka:"min=v5,max=v7"`
-		} `kafka:"min=v5,max=v7"`
-	} `kafka:"min=v5,max=v7"`
-	ErrorCode int16 `kafka:"min=v5,max=v7"`
-}
-
-func (*offsetFetchRequest) ApiKey() protocol.ApiKey  { return protocol.OffsetFetch } //nolint:revive,staticcheck // kafka-go's name.
-func (*offsetFetchResponse) ApiKey() protocol.ApiKey { return protocol.OffsetFetch } //nolint:revive,staticcheck // kafka-go's name.
-
 // WaitsForStableOffsets reports whether a group's coordinator, from Kafka 2.5
 // on, makes Committed wait for transactions that are being completed.
 func (c *Client) WaitsForStableOffsets(ctx context.Context, group string) (bool, error) {
