@@ -72,3 +72,26 @@ issue_certificate() {
 		-extfile <(echo 'subjectAltName=DNS:localhost,IP:127.0.0.1')
 	openssl pkcs12 -export -in "$1.pem" -inkey "$1.key" -certfile ca.pem -out "$1.p12" -passout pass:$TLS_PASSWORD
 }
+
+# mysql_basics PROGRAM PASSWORD KEY starts $DATA/my.cnf and $DATA/seed.sql with what MySQL and MariaDB share, and
+# publishes the URL of the database weir.
+mysql_basics() {
+	local port
+	port=$(free_ports 1)
+	cat >"$DATA/my.cnf" <<-EOF
+		[$1]
+		user=$(id -un)
+		datadir=$DATA/data
+		socket=socket
+		pid-file=$DATA/$1.pid
+		bind-address=127.0.0.1
+		port=$port
+		skip-name-resolve
+	EOF
+	cat >"$DATA/seed.sql" <<-EOF
+		CREATE DATABASE weir;
+		CREATE USER weir@'%' IDENTIFIED BY '$2';
+		GRANT ALL ON *.* TO weir@'%' WITH GRANT OPTION;
+	EOF
+	publish "$3" "mysql://weir:$2@127.0.0.1:$port/weir"
+}

@@ -4,7 +4,6 @@ package main
 
 import (
 	"crypto/rand"
-	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,8 +13,7 @@ import (
 )
 
 func TestOnS3OnlyAJobThatCanRunTakesOver(t *testing.T) {
-	state := fmt.Sprintf("%s/%s?s3.endpoint=%s&s3.access-key=%s&s3.secret-key=%s", servicetest.Env(t, "WEIR_S3"), rand.Text(),
-		servicetest.Env(t, "WEIR_S3_ENDPOINT"), servicetest.Env(t, "WEIR_S3_ACCESS_KEY"), servicetest.Env(t, "WEIR_S3_SECRET_KEY"))
+	state := servicetest.S3(t, rand.Text())
 	j := newWatchedJob(t, append([]string{"--state", state}, everySecond...)...)
 	j.add(reading("a", 100, 1), reading("a", 1100, 2))
 	first := j.start()

@@ -17,26 +17,20 @@ import (
 	"github.com/weirstream/weir/connectors/conformance"
 	"github.com/weirstream/weir/connectors/console"
 	"github.com/weirstream/weir/formats"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 var table = &plan.Table{Columns: []plan.Column{{Field: record.Field{Name: "line", Type: record.Of(record.String)}}}}
 
 func stdin(t *testing.T, r io.Reader, format string) connectors.Source {
 	source, err := console.Stdin(r).NewSource(table, options.New(map[string]string{"format": format}))
-	must(t, err)
-	t.Cleanup(func() { must(t, source.Close()) })
+	weirtest.Must(t, err)
+	t.Cleanup(func() { weirtest.Must(t, source.Close()) })
 	_, err = source.Open(t.Context(), conformance.Env(t), nil)
-	must(t, err)
+	weirtest.Must(t, err)
 	if chunk, err := source.Read(t.Context()); err != nil || len(chunk.Live) != 1 {
 		t.Fatalf("the first chunk is %+v, %v", chunk, err)
 	}
@@ -89,7 +83,7 @@ func TestFastPipeGivesFullChunks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		source := stdin(t, strings.NewReader(strings.Repeat("1234567\n", 1<<18)), "text")
 		_, err := read(t.Context(), source)
-		must(t, err)
+		weirtest.Must(t, err)
 		synctest.Wait()
 		if lines, err := read(t.Context(), source); err != nil || len(lines) != connectors.ChunkSize/8 {
 			t.Fatalf("got %d lines, %v", len(lines), err)
@@ -160,7 +154,7 @@ func TestWhatSinksWrite(t *testing.T) {
 	var stdout, stderr strings.Builder
 	out := console.NewOutput(&stdout)
 	printer, csv := console.Print(out, console.NewOutput(&stderr)), map[string]string{"format": "csv", "csv.header": "true"}
-	must(t, errors.Join(
+	weirtest.Must(t, errors.Join(
 		write(t.Context(), printer, nil, "a"),
 		write(t.Context(), printer, map[string]string{"print-identifier": "id", "standard-error": "true"}, "b"),
 		write(t.Context(), console.Stdout(out), csv, "c"),
@@ -204,7 +198,7 @@ func TestSinksDoNotMixTheirLines(t *testing.T) {
 
 func TestClosedPipe(t *testing.T) {
 	r, w, err := os.Pipe()
-	must(t, errors.Join(err, r.Close()))
+	weirtest.Must(t, errors.Join(err, r.Close()))
 	defer w.Close()
 	if err := write(t.Context(), console.Stdout(console.NewOutput(w)), text, "a"); !errors.Is(err, connectors.ErrReaderGone) {
 		t.Errorf("got %v", err)

@@ -4,78 +4,19 @@ package filesystem_test
 
 import (
 	"crypto/rand"
-	"io"
-	"net"
 	"net/url"
-	"sync"
 	"testing"
 
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/services/servicetest"
 )
 
-// relay stands before a server, so that one test can cut itself off while others go on.
-type relay struct {
-	net.Listener
-	sync.Mutex
-	cut   bool
-	conns []net.Conn
-}
-
-func newRelay(t *testing.T, server string) (address string, r *relay) {
+// newRelay returns a server's URL by a way that can be cut.
+func newRelay(t *testing.T, server string) (address string, r *servicetest.Relay) {
 	u, err := url.Parse(server)
-	must(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	r = &relay{Listener: listener}
-	t.Cleanup(func() {
-		r.sever()
-		must(t, listener.Close())
-	})
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			r.join(client, u.Host)
-		}
-	}()
-	return u.Scheme + "://" + listener.Addr().String(), r
-}
-
-func (r *relay) join(client net.Conn, address string) {
-	r.Lock()
-	defer r.Unlock()
-	if r.cut {
-		_ = client.Close()
-		return
-	}
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		_ = client.Close()
-		return
-	}
-	r.conns = append(r.conns, client, server)
-	for _, pair := range [][2]net.Conn{{client, server}, {server, client}} {
-		go func() {
-			_, _ = io.Copy(pair[0], pair[1])
-			_ = pair[0].Close()
-		}()
-	}
-}
-
-func (r *relay) sever() (mend func()) {
-	r.Lock()
-	defer r.Unlock()
-	for _, conn := range r.conns {
-		_ = conn.Close()
-	}
-	r.cut, r.conns = true, nil
-	return func() {
-		r.Lock()
-		defer r.Unlock()
-		r.cut = false
-	}
+	weirtest.Must(t, err)
+	r = servicetest.NewRelay(t, u.Host, nil)
+	return u.Scheme + "://" + r.Address, r
 }
 
 // remotes returns, for each server, a maker of empty folders.
@@ -86,11 +27,11 @@ func remotes(t *testing.T) map[string]func(*testing.T) place {
 	return map[string]func(*testing.T) place{
 		"s3": func(t *testing.T) place {
 			address, r := newRelay(t, endpoint)
-			return place{bucket + "/" + rand.Text(), map[string]string{"s3.endpoint": address, "s3.access-key": key, "s3.secret-key": secret}, r.sever}
+			return place{bucket + "/" + rand.Text(), map[string]string{"s3.endpoint": address, "s3.access-key": key, "s3.secret-key": secret}, r.Cut}
 		},
 		"hdfs": func(t *testing.T) place {
 			address, r := newRelay(t, nameNode)
-			return place{address + "/" + rand.Text(), map[string]string{"hdfs.user": user}, r.sever}
+			return place{address + "/" + rand.Text(), map[string]string{"hdfs.user": user}, r.Cut}
 		},
 	}
 }

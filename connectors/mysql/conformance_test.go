@@ -18,7 +18,7 @@ func TestSourceConformance(t *testing.T) {
 			d.exec("DROP TABLE IF EXISTS t")
 			d.exec("CREATE TABLE t (id BIGINT PRIMARY KEY, text MEDIUMTEXT)")
 			way := d.network()
-			return conformance.Origin{Options: d.options("t", "url", way.url), Break: way.fail, Add: func(rows []conformance.Row) {
+			return conformance.Origin{Options: d.options("t", "url", way.url), Break: way.Cut, Add: func(rows []conformance.Row) {
 				var args []any
 				for _, row := range rows {
 					args = append(args, row.ID, row.Text)
@@ -49,7 +49,7 @@ func TestSinkConformance(t *testing.T) {
 				way := d.network()
 				return conformance.Target{
 					Options:    d.options("t", "url", way.url, "sink.parallelism", c.parallelism, "sink.delivery-guarantee", c.guarantee),
-					PrimaryKey: c.key, Break: way.fail,
+					PrimaryKey: c.key, Break: way.Cut,
 					Rows: func() (rows []conformance.Row) {
 						for _, line := range d.rows("SELECT id, text FROM t") {
 							id, text, _ := strings.Cut(line, "|")

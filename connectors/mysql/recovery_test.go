@@ -82,13 +82,13 @@ func TestFrozenWriterIsFenced(t *testing.T) {
 		outcome := make(chan error, 1)
 		go func() { outcome <- stale.sink.Commit(t.Context()) }()
 		<-frozen
-		way.refuse(true) // A frozen process does not reconnect.
+		way.Refuse(true) // A frozen process does not reconnect.
 
 		successor := *stale
 		successor.table = pairs(d.options("t"), 0)
 		err := successor.open()
 		close(thaw)
-		way.refuse(false)
+		way.Refuse(false)
 		weirtest.Must(t, err)
 		if err := <-outcome; !errors.Is(err, connectors.ErrTakenOver) {
 			t.Errorf("the stale writer's commit: %v", err)
@@ -204,7 +204,7 @@ func TestLongOutageEndsTheJob(t *testing.T) {
 	d.exec("CREATE TABLE t (id BIGINT, v TEXT)")
 	way := d.network()
 	j := start(t, pairs(d.options("t", "url", way.url, "connection.max-retry-timeout", "100ms"), 0))
-	mend := way.fail()
+	mend := way.Cut()
 	weirtest.Fails(t, j.write("1").checkpoint().sink.Commit(t.Context()), "connecting to MySQL", "connection.max-retry-timeout")
 	mend()
 	weirtest.Must(t, j.open())

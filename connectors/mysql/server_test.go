@@ -8,8 +8,6 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"fmt"
-	"io"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -121,12 +119,11 @@ func (d *database) user(requirements string, grants ...string) string {
 
 // network stands between weir and a server, and fails on request.
 type network struct {
+	*servicetest.Relay
 	// url is the database's JDBC URL by this way.
 	url string
 
 	mu    sync.Mutex
-	down  bool
-	conns []net.Conn
 	traps []*trap
 }
 
@@ -139,57 +136,13 @@ type trap struct {
 }
 
 func (d *database) network() *network {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	weirtest.Must(d.t, err)
-	n := &network{url: "jdbc:mysql://" + listener.Addr().String() + "/" + d.name + "?sslMode=DISABLED"}
-	d.t.Cleanup(func() { listener.Close(); n.fail() })
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go n.carry(client, d.host)
-		}
-	}()
+	n := &network{}
+	n.Relay = servicetest.NewRelay(d.t, d.host, func(sent []byte) (cut, deliver bool) {
+		sprung := n.trapFor(sent)
+		return sprung != nil, sprung != nil && sprung.spring()
+	})
+	n.url = "jdbc:mysql://" + n.Address + "/" + d.name + "?sslMode=DISABLED"
 	return n
-}
-
-func (n *network) carry(client net.Conn, host string) {
-	defer client.Close()
-	n.mu.Lock()
-	down := n.down
-	n.conns = append(n.conns, client)
-	n.mu.Unlock()
-	if down {
-		return
-	}
-	server, err := net.Dial("tcp", host)
-	if err != nil {
-		return
-	}
-	defer server.Close()
-	answered := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(client, server)
-		client.Close()
-		close(answered)
-	}()
-	for buffer := make([]byte, 64<<10); ; {
-		size, err := client.Read(buffer)
-		if err != nil {
-			return
-		}
-		if sprung := n.trapFor(buffer[:size]); sprung != nil {
-			if deliver := sprung.spring(); deliver {
-				client.Close()
-				_, _ = server.Write(buffer[:size])
-				<-answered
-			}
-			return
-		}
-		_, _ = server.Write(buffer[:size])
-	}
 }
 
 func (n *network) trapFor(sent []byte) *trap {
@@ -213,22 +166,4 @@ func (n *network) set(text string, skip int, spring func() (deliver bool)) <-cha
 	sprung := make(chan struct{})
 	n.traps = append(n.traps, &trap{text, skip, func() bool { close(sprung); return spring() }})
 	return sprung
-}
-
-// refuse turns new connections away, or stops doing so.
-func (n *network) refuse(down bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.down = down
-}
-
-func (n *network) fail() (mend func()) {
-	n.refuse(true)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, conn := range n.conns {
-		conn.Close()
-	}
-	n.conns = nil
-	return func() { n.refuse(false) }
 }

@@ -69,7 +69,7 @@ func TestReadThatIsCutOff(t *testing.T) {
 		weirtest.Must(t, r.next())
 		early, want := r.positions, d.rows("SELECT * FROM keyless")
 		rest := want[len(r.rows):]
-		way.fail()()
+		way.Cut()()
 		weirtest.Must(t, r.drain())
 		weirtest.Same(t, r.rows, want...)
 
@@ -93,7 +93,7 @@ func TestReadThatIsCutOff(t *testing.T) {
 		r, err = openSource(t, pairs(d.options("keyed", "url", way.url), 0), nil)
 		weirtest.Must(t, err)
 		weirtest.Must(t, r.next())
-		way.fail()()
+		way.Cut()()
 		weirtest.Must(t, r.drain())
 		weirtest.Same(t, r.rows, d.rows("SELECT * FROM keyed ORDER BY id")...)
 	})

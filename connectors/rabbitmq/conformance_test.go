@@ -19,10 +19,11 @@ func TestSourceConformance(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			conformance.Source(t, rabbitmq.Connector, func(t *testing.T) conformance.Origin {
 				p := newPeer(t)
-				r, queue := p.relay(), p.queue(settings["queue.type"])
-				options := map[string]string{"uri": r.url, "queue": queue, "format": "json"}
+				r, relayed := p.relay()
+				queue := p.queue(settings["queue.type"])
+				options := map[string]string{"uri": relayed, "queue": queue, "format": "json"}
 				maps.Copy(options, settings)
-				return conformance.Origin{Options: options, Break: r.cut, Add: func(rows []conformance.Row) {
+				return conformance.Origin{Options: options, Break: r.Cut, Add: func(rows []conformance.Row) {
 					var list []string
 					for _, row := range rows {
 						list = append(list, string(row.JSON()))
@@ -37,10 +38,11 @@ func TestSourceConformance(t *testing.T) {
 func TestSinkConformance(t *testing.T) {
 	conformance.Sink(t, rabbitmq.Connector, func(t *testing.T) conformance.Target {
 		p := newPeer(t)
-		r, queue := p.relay(), p.name()
+		r, relayed := p.relay()
+		queue := p.name()
 		var rows []conformance.Row
 		return conformance.Target{
-			Options: map[string]string{"uri": r.url, "queue": queue, "format": "json"}, Break: r.cut,
+			Options: map[string]string{"uri": relayed, "queue": queue, "format": "json"}, Break: r.Cut,
 			Rows: func() []conformance.Row {
 				for _, d := range p.drain(queue) {
 					rows = append(rows, conformance.ParseJSON(t, d.Body)...)

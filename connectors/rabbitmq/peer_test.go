@@ -5,12 +5,9 @@ package rabbitmq_test
 import (
 	"crypto/rand"
 	"fmt"
-	"io"
-	"net"
 	"net/url"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -199,68 +196,11 @@ func expectExit(t *testing.T, job *weirtest.Process, status int, texts ...string
 	}
 }
 
-// relay stands between weir and the broker, so that one test's outage is not every test's.
-type relay struct {
-	url string
-
-	mu     sync.Mutex
-	broken bool
-	open   []net.Conn
-}
-
-func (p *peer) relay() *relay {
+// relay returns a way to the broker that can be cut, and the URL by that way.
+func (p *peer) relay() (*servicetest.Relay, string) {
 	address, err := url.Parse(p.url)
 	weirtest.Must(p.t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	weirtest.Must(p.t, err)
-	broker := address.Host
-	address.Host = listener.Addr().String()
-	r := &relay{url: address.String()}
-	p.t.Cleanup(func() { _ = listener.Close(); r.cut() })
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			r.carry(client, broker)
-		}
-	}()
-	return r
-}
-
-func (r *relay) carry(client net.Conn, broker string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.broken {
-		_ = client.Close()
-		return
-	}
-	server, err := net.Dial("tcp", broker)
-	if err != nil {
-		_ = client.Close()
-		return
-	}
-	r.open = append(r.open, client, server)
-	for to, from := range map[net.Conn]net.Conn{client: server, server: client} {
-		go func() {
-			_, _ = io.Copy(to, from)
-			_ = to.Close()
-		}()
-	}
-}
-
-// cut is a conformance.Break.
-func (r *relay) cut() (mend func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, conn := range r.open {
-		_ = conn.Close()
-	}
-	r.broken, r.open = true, nil
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.broken = false
-	}
+	r := servicetest.NewRelay(p.t, address.Host, nil)
+	address.Host = r.Address
+	return r, address.String()
 }

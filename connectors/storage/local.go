@@ -93,14 +93,9 @@ func temporary(file string) string {
 
 func temporaryPrefix(base string) string { return "." + string(digest([]byte(base))[:12]) + "." }
 
-// AbandonedFor is [Abandoned] for the writes of one file.
+// AbandonedFor reports whether a name is that of an unfinished Write of a file, whose only writer may remove it.
 func AbandonedFor(name, file string) bool {
-	return Abandoned(name) && strings.HasPrefix(path.Base(name), temporaryPrefix(path.Base(file)))
-}
-
-// Abandoned reports whether a name is that of an unfinished Write. A folder's only writer may remove such files.
-func Abandoned(name string) bool {
-	return strings.HasPrefix(path.Base(name), ".") && strings.HasSuffix(name, temporarySuffix)
+	return strings.HasPrefix(path.Base(name), temporaryPrefix(path.Base(file))) && strings.HasSuffix(name, temporarySuffix)
 }
 
 func (l Local) Write(_ context.Context, name string, fill func(io.Writer) error) error {

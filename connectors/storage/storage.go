@@ -22,7 +22,7 @@ type Store interface {
 	// Open reads a file from an offset on, for as long as ctx lasts.
 	Open(ctx context.Context, name string, offset int64) (io.ReadCloser, error)
 	// Write makes or replaces a file, and its folders, from what fill writes. The file appears whole and durable, or
-	// not at all. A crash may leave a file beside it for which [Abandoned] is true.
+	// not at all. A crash may leave a file beside it for which [AbandonedFor] is true.
 	Write(ctx context.Context, name string, fill func(io.Writer) error) error
 	// Remove deletes a file. A missing file is no error.
 	Remove(ctx context.Context, name string) error

@@ -16,21 +16,15 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/connectors/storage"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan/options"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func open(t *testing.T, location string, values map[string]string) storage.Store {
 	t.Helper()
 	store, err := storage.New(location, options.New(values))
-	must(t, err)
-	t.Cleanup(func() { must(t, store.Close()) })
+	weirtest.Must(t, err)
+	t.Cleanup(func() { weirtest.Must(t, store.Close()) })
 	return store
 }
 
@@ -46,7 +40,7 @@ func read(t *testing.T, store storage.Store, name string, offset int64) ([]byte,
 func listing(t *testing.T, store storage.Store, folder string) string {
 	t.Helper()
 	entries, err := store.List(t.Context(), folder)
-	must(t, err)
+	weirtest.Must(t, err)
 	var names []string
 	for _, e := range entries {
 		names = append(names, e.Name+map[bool]string{true: "/", false: fmt.Sprint(":", e.Size)}[e.Folder])
@@ -62,14 +56,14 @@ func testFiles(t *testing.T, store storage.Store, large int) {
 	if !errors.Is(statErr, fs.ErrNotExist) || !errors.Is(readErr, fs.ErrNotExist) || listing(t, store, "") != "" {
 		t.Fatalf("in a missing folder: %v; %v", statErr, readErr)
 	}
-	must(t, store.Remove(ctx, "a"))
+	weirtest.Must(t, store.Remove(ctx, "a"))
 
 	big := bytes.Repeat([]byte("0123456789abc"), large/13)
 	const odd = "é +%2F#?&=x"
 	for name, data := range map[string][]byte{"a": []byte("old"), "a-empty": nil, "b/" + odd: []byte("odd"), "b/c/big": big} {
-		must(t, store.Write(ctx, name, storage.Bytes(data)))
+		weirtest.Must(t, store.Write(ctx, name, storage.Bytes(data)))
 	}
-	must(t, store.Write(ctx, "a", storage.Bytes([]byte("newer"))))
+	weirtest.Must(t, store.Write(ctx, "a", storage.Bytes([]byte("newer"))))
 	failure := errors.New("fill failed")
 	if err := store.Write(ctx, "a", func(w io.Writer) error { _, _ = w.Write(big); return failure }); !errors.Is(err, failure) {
 		t.Errorf("a failed write gave %v", err)
@@ -89,7 +83,7 @@ func testFiles(t *testing.T, store storage.Store, large int) {
 			}
 		}
 	}
-	must(t, store.Remove(ctx, "a"))
+	weirtest.Must(t, store.Remove(ctx, "a"))
 	if _, err := store.Stat(ctx, "a"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("after Remove: %v", err)
 	}
@@ -183,7 +177,7 @@ func TestS3Credentials(t *testing.T) {
 	}
 	expect("")
 	home := storage.Local(t.TempDir())
-	must(t, home.Write(t.Context(), "credentials", storage.Bytes([]byte("[default]\naws_access_key_id=file\naws_secret_access_key=hush\n"))))
+	weirtest.Must(t, home.Write(t.Context(), "credentials", storage.Bytes([]byte("[default]\naws_access_key_id=file\naws_secret_access_key=hush\n"))))
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", home.Path("credentials"))
 	expect("file")
 	t.Setenv("AWS_ACCESS_KEY_ID", "environment")

@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/weirtest"
 )
 
 // fakes has each test's *kfake.Cluster.
@@ -18,7 +20,7 @@ var fakes sync.Map
 // brokerAddress starts brokers in this process. With the tag e2e, the same tests run against real Kafka.
 func brokerAddress(t *testing.T) string {
 	brokers, err := kfake.NewCluster(kfake.NumBrokers(2), kfake.SleepOutOfOrder())
-	check(t, err)
+	weirtest.Must(t, err)
 	t.Cleanup(brokers.Close)
 	fakes.Store(t, brokers)
 	return brokers.ListenAddrs()[0]

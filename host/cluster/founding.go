@@ -2,14 +2,10 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/weirstream/weir/connectors"
-	"github.com/weirstream/weir/connectors/retry"
 	"github.com/weirstream/weir/connectors/storage"
 	"github.com/weirstream/weir/operators"
 )
@@ -154,104 +150,4 @@ func (j *Job) prepareTopics() error {
 		return changed
 	})
 	return err
-}
-
-// finish records that every task has finished.
-func (j *Job) finish() error {
-	_, err := j.charter.update(j.ctx, func(c *charter) bool {
-		changed := !c.Finished
-		c.Finished = true
-		return changed
-	})
-	if err == nil {
-		j.deleteTopics()
-	}
-	return err
-}
-
-// unlessFinished drops the error of a process that was still at work when the others finished and deleted the topics.
-func (j *Job) unlessFinished(err error) error {
-	if err == nil || j.config.Check {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.ctx), time.Second)
-	defer cancel()
-	if c, _ := j.charter.refresh(ctx); c != nil && c.Finished {
-		return nil
-	}
-	return err
-}
-
-func (j *Job) deleteTopics() {
-	for _, s := range j.stages {
-		if s.isFirst() {
-			continue
-		}
-		if err := s.route.Delete(j.ctx); err != nil {
-			j.config.Log.Warn("the job has finished, and has no more use for its shuffle topic", "cause", err)
-		}
-	}
-}
-
-// clearAway removes what a run that was replaced has left.
-func (j *Job) clearAway(old *charter) {
-	err := removeAll(j.ctx, j.charter.files, old.Run)
-	for _, topic := range old.Topics {
-		err = errors.Join(err, j.stages[0].brokers.DeleteTopic(j.ctx, topic))
-	}
-	if err != nil {
-		j.config.Log.Warn("cannot remove the state and topics of the run before", "run", old.Run, "cause", err)
-	}
-}
-
-func removeAll(ctx context.Context, files storage.Store, folder string) error {
-	entries, err := files.List(ctx, folder)
-	for _, e := range entries {
-		if e.Folder {
-			err = errors.Join(err, removeAll(ctx, files, e.Name))
-		} else {
-			err = errors.Join(err, files.Remove(ctx, e.Name))
-		}
-	}
-	return errors.Join(err, files.Remove(ctx, folder))
-}
-
-// discover adds a source's new partitions to the charter, and then to the stage. From then on every piece that this
-// process sends announces them, as the first piece of their own tasks does.
-func (j *Job) discover(s *stage) error {
-	names, err := s.brokers.Partitions(j.running)
-	if err != nil {
-		return err
-	}
-	add := func(c *charter) (added bool) {
-		known := map[string]bool{}
-		for _, start := range c.Inputs[s.index] {
-			known[start.Partition] = true
-		}
-		for _, name := range names {
-			if !known[name] {
-				c.Inputs[s.index], added = append(slices.Clip(c.Inputs[s.index]), connectors.Position{Partition: name, Offset: fromEarliest}), true
-			}
-		}
-		return added
-	}
-	c := j.charter.current()
-	if trial := (charter{Inputs: map[int][]connectors.Position{s.index: c.Inputs[s.index]}}); add(&trial) {
-		if c, err = j.charter.update(j.running, add); err != nil {
-			return err
-		}
-	}
-	s.growTo(len(c.Inputs[s.index]))
-	return nil
-}
-
-// discoveryInterval is short since the records of a partition that is found late may themselves be late.
-const discoveryInterval = 10 * time.Second
-
-func (j *Job) keepDiscovering(s *stage) {
-	for retry.Sleep(j.running, min(s.brokers.Discovery(), discoveryInterval)) == nil {
-		if err := j.discover(s); err != nil && !retry.IsTransient(err) && j.running.Err() == nil {
-			j.cancel(fmt.Errorf("look for new partitions: %w", err))
-		}
-	}
 }

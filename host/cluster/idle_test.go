@@ -22,7 +22,7 @@ func TestAnIdleClusterRestsUntilTimeMoves(t *testing.T) {
 	w := newWorld(t)
 	p, in, sums := w.idleJob()
 	manifests := func() []string { return w.lines("state/*/*/checkpoint") }
-	w.eventually("ten intervals with no checkpoint", func() bool {
+	weirtest.Eventually(w, "ten intervals pass with no checkpoint", func() bool {
 		before := manifests()
 		time.Sleep(time.Second)
 		return len(before) > 0 && slices.Equal(manifests(), before)

@@ -36,7 +36,7 @@ func TestIdleAndAddedPartitions(t *testing.T) {
 	args := []string{"sql", w.sumsScript(in, ", 'scan.topic-partition-discovery.interval' = '200ms'", out), "--idle-timeout", "300ms"}
 	grow := func(partitions int) {
 		_, err := w.admin.UpdatePartitions(t.Context(), partitions, in)
-		check(t, err)
+		weirtest.Must(t, err)
 		w.awaitLeaders(in, partitions)
 	}
 
@@ -78,10 +78,10 @@ func TestWindowsCloseOverAChangelogThatGoesOn(t *testing.T) {
 func metricsOf(t *testing.T, p *weirtest.Process) string {
 	p.AwaitText("this process has")
 	response, err := http.Get(regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(p.Stderr()) + "/metrics")
-	check(t, err)
+	weirtest.Must(t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	check(t, err)
+	weirtest.Must(t, err)
 	return string(text)
 }
 
@@ -182,8 +182,8 @@ func TestOnlyTheSameJobGoesOn(t *testing.T) {
 	}
 	old := w.shuffleTopics()
 	_, err := w.admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "retention.ms", Value: new("1000000")}}, old...)
-	check(t, err)
-	w.eventually("the new retention", func() bool {
+	weirtest.Must(t, err)
+	weirtest.Eventually(w, "the new retention shows", func() bool {
 		p := w.join("sql", script, "--check")
 		return p.Wait() == 2 && strings.Contains(p.Stderr(), "its retention.ms is 1000000")
 	})
@@ -208,9 +208,9 @@ func TestAReplacedRunOpensNoTask(t *testing.T) {
 
 	file := filepath.Join(w.dir, "state", "cluster.json")
 	charter, err := os.ReadFile(file)
-	check(t, err)
-	check(t, os.WriteFile(file+".new", []byte(strings.Replace(string(charter), `"run": "`, `"run": "NEW`, 1)), 0o600))
-	check(t, os.Rename(file+".new", file))
+	weirtest.Must(t, err)
+	weirtest.Must(t, os.WriteFile(file+".new", []byte(strings.Replace(string(charter), `"run": "`, `"run": "NEW`, 1)), 0o600))
+	weirtest.Must(t, os.Rename(file+".new", file))
 	stop(second)
 	if status := first.Wait(); status != 1 || !strings.Contains(first.Stderr(), "started the job over") {
 		t.Errorf("got status %d and %s", status, first.Stderr())

@@ -20,11 +20,6 @@ import (
 
 func brokerAddress(t *testing.T) string { return servicetest.Env(t, "WEIR_KAFKA") }
 
-func (w *world) s3(folder string) string {
-	return fmt.Sprintf("%s/%s/%s?s3.endpoint=%s&s3.access-key=%s&s3.secret-key=%s", servicetest.Env(w, "WEIR_S3"), w.name, folder,
-		servicetest.Env(w, "WEIR_S3_ENDPOINT"), servicetest.Env(w, "WEIR_S3_ACCESS_KEY"), servicetest.Env(w, "WEIR_S3_SECRET_KEY"))
-}
-
 // shortSession is the least that a broker allows.
 const shortSession = "6000"
 
@@ -104,7 +99,7 @@ func TestAModuleUnderFaultsWithStateInS3(t *testing.T) {
 		}
 	}
 	results, stopFeeding := w.follow(out), w.feed(in)
-	left := w.torment(func() int { return len(results.soFar()) }, append(job("unbounded", out), "--state", w.s3("state"))...)
+	left := w.torment(func() int { return len(results.soFar()) }, append(job("unbounded", out), "--state", servicetest.S3(t, w.name))...)
 	stopFeeding()
 	w.alone(job("latest-offset", reference)...)
 	want := withoutClosing(w.follow(reference).all())
@@ -116,12 +111,12 @@ func TestAModuleUnderFaultsWithStateInS3(t *testing.T) {
 func TestSQLUnderFaultsIntoMySQLAndFiles(t *testing.T) {
 	w := newWorld(t)
 	address, err := url.Parse(servicetest.Env(t, "WEIR_MYSQL"))
-	check(t, err)
+	weirtest.Must(t, err)
 	config := mysql.NewConfig()
 	config.Net, config.Addr, config.User, config.DBName = "tcp", address.Host, address.User.Username(), address.Path[1:]
 	config.Passwd, _ = address.User.Password()
 	db, err := sql.Open("mysql", config.FormatDSN())
-	check(t, err)
+	weirtest.Must(t, err)
 	defer db.Close()
 
 	in := w.topic("in", 3)
@@ -129,7 +124,7 @@ func TestSQLUnderFaultsIntoMySQLAndFiles(t *testing.T) {
 	job := func(moreOptions, name string) []string {
 		// With no key, a row that is written twice shows.
 		_, err := db.Exec("CREATE TABLE " + w.name + name + " (id VARCHAR(60), e DATETIME(3), n BIGINT, mean INT)")
-		check(t, err)
+		weirtest.Must(t, err)
 		const windows = "SELECT id, window_end, COUNT(*), AVG(vc) FROM " + hop + " GROUP BY id, window_start, window_end"
 		return []string{"sql", w.write(name+".sql", w.readingsTable(in, moreOptions)+folderTable("copies", "id STRING, ts BIGINT", name)+
 			fmt.Sprintf("CREATE TABLE means (%s) WITH ('connector' = 'jdbc', 'url' = 'jdbc:mysql://%s/%s', 'table-name' = '%s', 'username' = '%s', 'password' = '%s');\n",
@@ -138,17 +133,17 @@ func TestSQLUnderFaultsIntoMySQLAndFiles(t *testing.T) {
 	}
 	rows := func(name string) (all []string) {
 		found, err := db.Query("SELECT CONCAT_WS(' ', id, e, n, mean) FROM " + w.name + name + " WHERE id <> '" + closing + "'")
-		check(t, err)
+		weirtest.Must(t, err)
 		defer found.Close()
 		for found.Next() {
 			all = append(all, "")
-			check(t, found.Scan(&all[len(all)-1]))
+			weirtest.Must(t, found.Scan(&all[len(all)-1]))
 		}
-		check(t, found.Err())
+		weirtest.Must(t, found.Err())
 		return all
 	}
 	count := func() (n int) {
-		check(t, db.QueryRow("SELECT COUNT(*) FROM "+w.name+"together").Scan(&n))
+		weirtest.Must(t, db.QueryRow("SELECT COUNT(*) FROM "+w.name+"together").Scan(&n))
 		return n
 	}
 	stopFeeding := w.feed(in)
@@ -246,8 +241,8 @@ func TestARunningClusterAdmitsNoOtherRun(t *testing.T) {
 	stop(p)
 
 	_, err := w.admin.DeleteTopics(t.Context(), w.shuffleTopics()...)
-	check(t, err)
-	w.eventually("the topic to go", func() bool {
+	weirtest.Must(t, err)
+	weirtest.Eventually(w, "the topic is gone", func() bool {
 		topics, err := w.admin.ListTopics(t.Context())
 		return err == nil && !topics.Has(w.shuffleTopics()[0])
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/internal/weirtest"
 )
 
 const (
@@ -71,8 +72,8 @@ func TestResultsAreThoseOfOneMachine(t *testing.T) {
 	})
 
 	topics, err := w.admin.ListTopics(t.Context())
-	check(t, err)
-	w.eventually("the shuffle topics to go", func() bool {
+	weirtest.Must(t, err)
+	weirtest.Eventually(w, "the shuffle topics to go", func() bool {
 		topics, err = w.admin.ListTopics(t.Context())
 		return err == nil && !slices.ContainsFunc(w.shuffleTopics(), topics.Has)
 	})
@@ -100,7 +101,7 @@ func TestLatenessIsThatOfOneMachine(t *testing.T) {
 func (w *world) letters(pattern string) (letters []string) {
 	for _, line := range w.lines(pattern) {
 		var l host.Letter
-		check(w, json.Unmarshal([]byte(line), &l))
+		weirtest.Must(w, json.Unmarshal([]byte(line), &l))
 		letters = append(letters, fmt.Sprint(l.Place, l.Step, l.Cause, l.Late, l.Replay, string(l.Original())))
 	}
 	return letters
@@ -119,7 +120,7 @@ func TestChangelogs(t *testing.T) {
 		}
 		changes = append(changes, change)
 	}
-	check(t, w.client.ProduceSync(t.Context(), changes...).FirstErr())
+	weirtest.Must(t, w.client.ProduceSync(t.Context(), changes...).FirstErr())
 
 	queries := []query{
 		{"shops", "shop STRING, total INT, dearest INT, PRIMARY KEY (shop) NOT ENFORCED", "SELECT shop, SUM(price), MAX(price) FROM orders GROUP BY shop"},

@@ -44,41 +44,25 @@ func newWorldOfItsOwn(t *testing.T) *world {
 	return w
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (w *world) connect(options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(w.address), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0), kgo.DisableIdempotentWrite(), kgo.DisableClientMetrics(), kgo.MetadataMinAge(20*time.Millisecond), kgo.FetchMaxWait(200*time.Millisecond))...)
-	check(w, err)
+	weirtest.Must(w, err)
 	w.Cleanup(client.Close)
 	return client
-}
-
-func (w *world) eventually(what string, holds func() bool) {
-	w.Helper()
-	for began := time.Now(); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Since(began) > time.Minute {
-			w.Fatal("waited in vain for " + what)
-		}
-	}
 }
 
 func (w *world) topic(suffix string, partitions int) string {
 	name := w.name + "-" + suffix
 	_, err := w.admin.CreateTopic(w.Context(), int32(partitions), 1, nil, name)
-	check(w, err)
+	weirtest.Must(w, err)
 	w.awaitLeaders(name, partitions)
 	return name
 }
 
 func (w *world) awaitLeaders(topic string, partitions int) {
 	defer w.client.PurgeTopicsFromProducing(topic)
-	w.eventually("leaders", func() bool {
+	weirtest.Eventually(w, "there are leaders", func() bool {
 		ends, err := w.admin.ListEndOffsets(w.Context(), topic)
 		return err == nil && ends.Error() == nil && len(ends[topic]) == partitions
 	})
@@ -91,7 +75,7 @@ func (w *world) send(topic string, partition int, values ...string) {
 	for _, value := range values {
 		records = append(records, &kgo.Record{Topic: topic, Partition: int32(partition), Value: []byte(value)})
 	}
-	check(w, w.client.ProduceSync(w.Context(), records...).FirstErr())
+	weirtest.Must(w, w.client.ProduceSync(w.Context(), records...).FirstErr())
 }
 
 const epoch = 1_700_006_400_000
@@ -151,9 +135,9 @@ func (f *follower) soFar() (values []string) {
 
 // all returns the values up to the topic's end, which no open transaction may keep it from.
 func (f *follower) all() []string {
-	f.world.eventually("the end of "+f.topic, func() bool {
+	weirtest.Eventually(f.world, f.topic+" has been read", func() bool {
 		ends, err := f.world.admin.ListEndOffsets(f.world.Context(), f.topic)
-		check(f.world, err)
+		weirtest.Must(f.world, err)
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		reached := true
@@ -178,17 +162,17 @@ func (f *follower) table() []string {
 }
 
 func (w *world) write(name, text string) string {
-	check(w, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o644))
+	weirtest.Must(w, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o644))
 	return name
 }
 
 // lines returns those of the files that match a pattern.
 func (w *world) lines(pattern string) (lines []string) {
 	files, err := filepath.Glob(filepath.Join(w.dir, pattern))
-	check(w, err)
+	weirtest.Must(w, err)
 	for _, file := range files {
 		text, err := os.ReadFile(file)
-		check(w, err)
+		weirtest.Must(w, err)
 		lines = slices.AppendSeq(lines, strings.Lines(string(text)))
 	}
 	return lines
@@ -237,11 +221,11 @@ func (w *world) alone(args ...string) {
 
 func (w *world) shuffleTopics() []string {
 	text, err := os.ReadFile(filepath.Join(w.dir, "state", "cluster.json"))
-	check(w, err)
+	weirtest.Must(w, err)
 	var charter struct {
 		Topics []string `json:"shuffle_topics"`
 	}
-	check(w, json.Unmarshal(text, &charter))
+	weirtest.Must(w, json.Unmarshal(text, &charter))
 	return charter.Topics
 }
 

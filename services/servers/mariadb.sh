@@ -2,8 +2,6 @@
 # MariaDB, without TLS. conda-forge has no build, so it is unpacked from the
 # system's packages, unless it is installed already.
 
-MARIADB_PASSWORD=weir-mariadb-secret
-
 install_server() {
 	if command -v mariadbd >/dev/null; then return; fi
 	need apt-get "install MariaDB, so that mariadbd is on the PATH"
@@ -25,18 +23,10 @@ mariadb_server() {
 }
 
 configure_server() {
-	local port share
-	port=$(free_ports 1)
+	local share
 	mkdir "$DATA/data"
-	cat >"$DATA/my.cnf" <<-EOF
-		[mariadbd]
-		user=$(id -un)
-		datadir=$DATA/data
-		socket=socket
-		pid-file=$DATA/mariadbd.pid
-		bind-address=127.0.0.1
-		port=$port
-		skip-name-resolve
+	mysql_basics mariadbd weir-mariadb-secret WEIR_MARIADB
+	cat >>"$DATA/my.cnf" <<-EOF
 		character-set-server=utf8mb4
 		default-time-zone=+05:30
 		innodb-log-file-size=32M
@@ -46,12 +36,9 @@ configure_server() {
 		printf '%s\n' 'CREATE DATABASE mysql;' 'USE mysql;' 'SET @auth_root_socket = NULL;'
 		find -L "$share/mysql" "$share/mariadb" -name '*_system_tables.sql' -exec cat {} + 2>/dev/null || true
 		echo "FLUSH PRIVILEGES;"
-		echo "CREATE DATABASE weir;"
-		echo "CREATE USER weir@'%' IDENTIFIED BY '$MARIADB_PASSWORD';"
-		echo "GRANT ALL ON *.* TO weir@'%' WITH GRANT OPTION;"
-	} >"$DATA/seed.sql"
-	(mariadb_server --bootstrap) <"$DATA/seed.sql" >"$DATA/log" 2>&1 || fail "mariadb could not make its data folder; see $DATA/log"
-	publish WEIR_MARIADB "mysql://weir:$MARIADB_PASSWORD@127.0.0.1:$port/weir"
+		cat "$DATA/seed.sql"
+	} >"$DATA/bootstrap.sql"
+	(mariadb_server --bootstrap) <"$DATA/bootstrap.sql" >"$DATA/log" 2>&1 || fail "mariadb could not make its data folder; see $DATA/log"
 }
 
 run_server() { mariadb_server; }

@@ -78,3 +78,10 @@ func control(t testing.TB, verb, name string) {
 		t.Fatalf("services/%s %s: %v\n%s", verb, name, err, out)
 	}
 }
+
+// S3 returns the URL of a folder in the test bucket, with the endpoint and the keys in its query.
+func S3(t testing.TB, folder string) string {
+	t.Helper()
+	return Env(t, "WEIR_S3") + "/" + folder + "?s3.endpoint=" + Env(t, "WEIR_S3_ENDPOINT") +
+		"&s3.access-key=" + Env(t, "WEIR_S3_ACCESS_KEY") + "&s3.secret-key=" + Env(t, "WEIR_S3_SECRET_KEY")
+}

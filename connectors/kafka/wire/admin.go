@@ -12,7 +12,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/describeconfigs"
 )
 
-// callController is Call to the broker that changes topics. Under KRaft any does.
+// callController is call to the broker that changes topics. Under KRaft any does.
 func callController[Response protocol.Message](ctx context.Context, c *Client, topic string, request protocol.Message) (response Response, err error) {
 	if _, err := c.Topics(ctx, []string{topic}, false); err != nil {
 		return response, err
@@ -21,9 +21,9 @@ func callController[Response protocol.Message](ctx context.Context, c *Client, t
 	address := c.controller
 	c.mu.Unlock()
 	if address == "" {
-		return CallAny[Response](ctx, c, request)
+		return callAny[Response](ctx, c, request)
 	}
-	return Call[Response](ctx, c, address, request)
+	return call[Response](ctx, c, address, request)
 }
 
 // patience is how long a broker may work on a request, in milliseconds: it should give up before the client does.
@@ -40,7 +40,7 @@ func (c *Client) CreateTopic(ctx context.Context, name string, partitions int, c
 		return err
 	}
 	for _, answer := range response.Topics {
-		if err := Check(answer.ErrorCode); err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
+		if err := check(answer.ErrorCode); err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
 			return fmt.Errorf("%w: %s", err, answer.ErrorMessage)
 		}
 	}
@@ -54,7 +54,7 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 		return err
 	}
 	for _, answer := range response.Responses {
-		if err := Check(answer.ErrorCode); !errors.Is(err, kafka.UnknownTopicOrPartition) {
+		if err := check(answer.ErrorCode); !errors.Is(err, kafka.UnknownTopicOrPartition) {
 			return err
 		}
 	}
@@ -64,7 +64,7 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 // TopicConfigs returns the values in force for some of a topic's settings.
 func (c *Client) TopicConfigs(ctx context.Context, name string, keys []string) (map[string]string, error) {
 	const topicResource = 2
-	response, err := CallAny[*describeconfigs.Response](ctx, c, &describeconfigs.Request{
+	response, err := callAny[*describeconfigs.Response](ctx, c, &describeconfigs.Request{
 		Resources: []describeconfigs.RequestResource{{ResourceType: topicResource, ResourceName: name, ConfigNames: keys}},
 	})
 	if err != nil {
@@ -72,7 +72,7 @@ func (c *Client) TopicConfigs(ctx context.Context, name string, keys []string) (
 	}
 	values := map[string]string{}
 	for _, answer := range response.Resources {
-		if err := Check(answer.ErrorCode); err != nil {
+		if err := check(answer.ErrorCode); err != nil {
 			return nil, err
 		}
 		for _, entry := range answer.ConfigEntries {
@@ -84,12 +84,12 @@ func (c *Client) TopicConfigs(ctx context.Context, name string, keys []string) (
 
 // DeleteRecords removes a partition's records before an offset.
 func (c *Client) DeleteRecords(ctx context.Context, before Cursor) error {
-	leader, err := c.Leader(ctx, before.Partition)
+	leader, err := c.leader(ctx, before.Partition)
 	if err != nil {
 		return err
 	}
-	response, err := Call[*deleteRecordsResponse](ctx, c, leader, &deleteRecordsRequest{
-		Topics:    []deleteRecordsTopic{{before.Partition.Topic, []deleteRecordsPartition{{before.Partition.Index, before.Offset}}}},
+	response, err := call[*deleteRecordsResponse](ctx, c, leader, &deleteRecordsRequest{
+		Topics:    only(before.Partition.Topic, deleteRecordsPartition{before.Partition.Index, before.Offset}),
 		TimeoutMs: c.patience(),
 	})
 	if err != nil {

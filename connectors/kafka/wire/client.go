@@ -49,7 +49,7 @@ type Client struct {
 	idle         map[string][]*conn
 	brokers      map[int32]string
 	leaders      map[Partition]string
-	coordinators map[Coordinator]string
+	coordinators map[coordinator]string
 	controller   string
 	// favourite is the broker that last answered a question that any can answer.
 	favourite string
@@ -57,7 +57,7 @@ type Client struct {
 
 // New returns a client that has not connected yet.
 func New(config Config) *Client {
-	return &Client{config: config, idle: map[string][]*conn{}, leaders: map[Partition]string{}, coordinators: map[Coordinator]string{}}
+	return &Client{config: config, idle: map[string][]*conn{}, leaders: map[Partition]string{}, coordinators: map[coordinator]string{}}
 }
 
 // Close closes the idle connections, and the others as their calls return.
@@ -77,9 +77,9 @@ func (c *Client) closeIdle(address string) {
 	delete(c.idle, address)
 }
 
-// Call sends any request of kafka-go's protocol packages to one broker. The
-// error codes inside the response are the caller's to Check.
-func Call[Response protocol.Message](ctx context.Context, c *Client, address string, request protocol.Message) (response Response, err error) {
+// call sends any request of kafka-go's protocol packages to one broker. The
+// error codes inside the response are the caller's to check.
+func call[Response protocol.Message](ctx context.Context, c *Client, address string, request protocol.Message) (response Response, err error) {
 	connection, err := c.borrow(ctx, address)
 	if err == nil {
 		if response, err = exchange[Response](ctx, connection, request, c.config.RequestTimeout); err == nil {
@@ -94,8 +94,8 @@ func Call[Response protocol.Message](ctx context.Context, c *Client, address str
 	return response, fmt.Errorf("broker %s: %w", address, err)
 }
 
-// CallAny is Call to the first broker that answers.
-func CallAny[Response protocol.Message](ctx context.Context, c *Client, request protocol.Message) (response Response, err error) {
+// callAny is call to the first broker that answers.
+func callAny[Response protocol.Message](ctx context.Context, c *Client, request protocol.Message) (response Response, err error) {
 	c.mu.Lock()
 	addresses := slices.Concat([]string{c.favourite}, c.config.Brokers, slices.Collect(maps.Values(c.brokers)))
 	c.mu.Unlock()
@@ -103,7 +103,7 @@ func CallAny[Response protocol.Message](ctx context.Context, c *Client, request 
 		if address == "" || slices.Index(addresses, address) < i {
 			continue
 		}
-		if response, err = Call[Response](ctx, c, address, request); err == nil {
+		if response, err = call[Response](ctx, c, address, request); err == nil {
 			c.mu.Lock()
 			c.favourite = address
 			c.mu.Unlock()
@@ -146,27 +146,27 @@ func (c *Client) forgetBroker(address string) {
 	defer c.mu.Unlock()
 	c.closeIdle(address)
 	maps.DeleteFunc(c.leaders, func(_ Partition, leader string) bool { return leader == address })
-	maps.DeleteFunc(c.coordinators, func(_ Coordinator, broker string) bool { return broker == address })
+	maps.DeleteFunc(c.coordinators, func(_ coordinator, broker string) bool { return broker == address })
 }
 
-// Coordinator names the broker in charge of a consumer group or, with
-// Transactional set, of a transactional ID.
-type Coordinator struct {
-	Key           string
-	Transactional bool
+// coordinator names the broker in charge of a consumer group or, with
+// transactional set, of a transactional ID.
+type coordinator struct {
+	key           string
+	transactional bool
 }
 
-// CallCoordinator is Call to a coordinator. codes lists the error codes of a
+// callCoordinator is call to a coordinator. codes lists the error codes of a
 // response, and the first that is set becomes the error.
-func CallCoordinator[Response protocol.Message](ctx context.Context, c *Client, of Coordinator, request protocol.Message, codes func(Response) []int16) (response Response, err error) {
-	address, err := c.coordinator(ctx, of)
+func callCoordinator[Response protocol.Message](ctx context.Context, c *Client, of coordinator, request protocol.Message, codes func(Response) []int16) (response Response, err error) {
+	address, err := c.findCoordinator(ctx, of)
 	if err != nil {
 		return response, err
 	}
-	if response, err = Call[Response](ctx, c, address, request); err != nil {
+	if response, err = call[Response](ctx, c, address, request); err != nil {
 		return response, err
 	}
-	err = Check(codes(response)...)
+	err = check(codes(response)...)
 	if errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.GroupCoordinatorNotAvailable) {
 		c.mu.Lock()
 		delete(c.coordinators, of)
@@ -175,32 +175,32 @@ func CallCoordinator[Response protocol.Message](ctx context.Context, c *Client, 
 	return response, of.wrap(err)
 }
 
-func (of Coordinator) wrap(err error) error {
+func (of coordinator) wrap(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case of.Transactional:
-		return fmt.Errorf("transactional ID %q: %w", of.Key, err)
+	case of.transactional:
+		return fmt.Errorf("transactional ID %q: %w", of.key, err)
 	}
-	return fmt.Errorf("group %q: %w", of.Key, err)
+	return fmt.Errorf("group %q: %w", of.key, err)
 }
 
-func (c *Client) coordinator(ctx context.Context, of Coordinator) (string, error) {
+func (c *Client) findCoordinator(ctx context.Context, of coordinator) (string, error) {
 	c.mu.Lock()
 	address, known := c.coordinators[of]
 	c.mu.Unlock()
 	if known {
 		return address, nil
 	}
-	request := &findcoordinator.Request{Key: of.Key}
-	if of.Transactional {
+	request := &findcoordinator.Request{Key: of.key}
+	if of.transactional {
 		request.KeyType = 1
 	}
-	response, err := CallAny[*findcoordinator.Response](ctx, c, request)
+	response, err := callAny[*findcoordinator.Response](ctx, c, request)
 	if err != nil {
 		return "", err
 	}
-	if err := Check(response.ErrorCode); err != nil {
+	if err := check(response.ErrorCode); err != nil {
 		return "", of.wrap(err)
 	}
 	address = joinAddress(response.Host, response.Port)

@@ -84,7 +84,7 @@ func (c *conn) agreeOnVersions(ctx context.Context) error {
 			return errors.New("the broker is too old; weir needs Kafka 2.2 or later")
 		}
 	}
-	return Check(response.ErrorCode)
+	return check(response.ErrorCode)
 }
 
 func (c *conn) logIn(ctx context.Context, mechanism sasl.Mechanism) error {

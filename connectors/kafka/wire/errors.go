@@ -17,9 +17,9 @@ func (e codeError) Error() string {
 
 func (e codeError) Unwrap() error { return e.code }
 
-// Check turns the first code that is set into an error that errors.Is matches
+// check turns the first code that is set into an error that errors.Is matches
 // with a kafka.Error, and that is transient if the same request may yet succeed.
-func Check(codes ...int16) error {
+func check(codes ...int16) error {
 	var skipped error
 	for _, number := range codes {
 		switch code := kafka.Error(number); {

@@ -76,14 +76,14 @@ func (c *Client) Fetch(ctx context.Context, address string, cursors []Place, lim
 		})
 		places[cursor.Partition] = cursor
 	}
-	response, err := Call[*fetchResponse](ctx, c, address, request)
+	response, err := call[*fetchResponse](ctx, c, address, request)
 	if err != nil {
 		return nil, err
 	}
 	results := make(map[Partition]Fetched, len(cursors))
 	for _, topic := range response.Topics {
 		for _, answer := range topic.Partitions {
-			partition := Partition{topic.Topic, answer.Partition}
+			partition := Partition{topic.Name, answer.Partition}
 			from := places[partition]
 			result := Fetched{Next: from.Offset, Epoch: from.Epoch, End: answer.HighWatermark, HighWatermark: answer.HighWatermark}
 			if limits.Isolation == ReadCommitted {
@@ -103,7 +103,7 @@ func (c *Client) Fetch(ctx context.Context, address string, cursors []Place, lim
 			results[partition] = result
 		}
 	}
-	return results, Check(response.ErrorCode)
+	return results, check(response.ErrorCode)
 }
 
 // checkSameLog fails if the records that a fetch found, of the given leader epoch, do not follow those that were read.
@@ -115,8 +115,8 @@ func (c *Client) checkSameLog(ctx context.Context, leader string, from Place, fo
 	if found < from.Epoch {
 		return CutBack(from.Cursor)
 	}
-	response, err := Call[*epochEndResponse](ctx, c, leader, &epochEndRequest{
-		ReplicaID: -1, Topics: []epochEndTopic{{from.Partition.Topic, []epochEndPartition{{from.Partition.Index, NoEpoch, from.Epoch}}}},
+	response, err := call[*epochEndResponse](ctx, c, leader, &epochEndRequest{
+		ReplicaID: -1, Topics: only(from.Partition.Topic, epochEndPartition{from.Partition.Index, NoEpoch, from.Epoch}),
 	})
 	if errors.Is(err, errors.ErrUnsupported) {
 		return nil

@@ -17,7 +17,7 @@ import (
 type Member struct {
 	// A join is answered only when all members have joined, but a heartbeat that waits so long has failed.
 	joins, beats *Client
-	group        Coordinator
+	group        coordinator
 	protocol     string
 	session      time.Duration
 
@@ -32,7 +32,7 @@ const protocolType = "weir"
 func NewMember(config Config, group, protocol string, session time.Duration) *Member {
 	joins, beats := config, config
 	joins.RequestTimeout, beats.RequestTimeout = config.RequestTimeout+session, session/2
-	return &Member{joins: New(joins), beats: New(beats), group: Coordinator{Key: group}, protocol: protocol, session: session}
+	return &Member{joins: New(joins), beats: New(beats), group: coordinator{key: group}, protocol: protocol, session: session}
 }
 
 // Rebalancing reports whether err asks a member to join again.
@@ -61,7 +61,7 @@ func (m *Member) Join(ctx context.Context, claim []byte, assign func(claims map[
 		return nil, m.note(err)
 	}
 	m.id, m.generation = joined.MemberID, joined.GenerationID
-	request := &syncgroup.Request{GroupID: m.group.Key, GenerationID: m.generation, MemberID: m.id, ProtocolType: protocolType, ProtocolName: m.protocol}
+	request := &syncgroup.Request{GroupID: m.group.key, GenerationID: m.generation, MemberID: m.id, ProtocolType: protocolType, ProtocolName: m.protocol}
 	if joined.LeaderID == m.id {
 		claims := map[string][]byte{}
 		for _, member := range joined.Members {
@@ -75,7 +75,7 @@ func (m *Member) Join(ctx context.Context, claim []byte, assign func(claims map[
 			request.Assignments = append(request.Assignments, syncgroup.RequestAssignment{MemberID: id, Assignment: share})
 		}
 	}
-	synced, err := CallCoordinator(ctx, m.joins, m.group, request, func(r *syncgroup.Response) []int16 { return []int16{r.ErrorCode} })
+	synced, err := callCoordinator(ctx, m.joins, m.group, request, func(r *syncgroup.Response) []int16 { return []int16{r.ErrorCode} })
 	if err != nil {
 		return nil, m.note(err)
 	}
@@ -84,16 +84,16 @@ func (m *Member) Join(ctx context.Context, claim []byte, assign func(claims map[
 
 func (m *Member) join(ctx context.Context, claim []byte) (*joingroup.Response, error) {
 	timeout := int32(m.session.Milliseconds())
-	return CallCoordinator(ctx, m.joins, m.group, &joingroup.Request{
-		GroupID: m.group.Key, SessionTimeoutMS: timeout, RebalanceTimeoutMS: timeout, MemberID: m.id,
+	return callCoordinator(ctx, m.joins, m.group, &joingroup.Request{
+		GroupID: m.group.key, SessionTimeoutMS: timeout, RebalanceTimeoutMS: timeout, MemberID: m.id,
 		ProtocolType: protocolType, Protocols: []joingroup.RequestProtocol{{Name: m.protocol, Metadata: claim}},
 	}, func(r *joingroup.Response) []int16 { return []int16{r.ErrorCode} })
 }
 
 // Heartbeat returns nil if the member's share is still its own.
 func (m *Member) Heartbeat(ctx context.Context) error {
-	request := &heartbeat.Request{GroupID: m.group.Key, GenerationID: m.generation, MemberID: m.id}
-	_, err := CallCoordinator(ctx, m.beats, m.group, request, func(r *heartbeatResponse) []int16 { return []int16{r.ErrorCode} })
+	request := &heartbeat.Request{GroupID: m.group.key, GenerationID: m.generation, MemberID: m.id}
+	_, err := callCoordinator(ctx, m.beats, m.group, request, func(r *heartbeatResponse) []int16 { return []int16{r.ErrorCode} })
 	return m.note(err)
 }
 
@@ -107,8 +107,8 @@ func (m *Member) note(err error) error {
 // Leave saves the others the wait for the session's end, if the coordinator can be reached, and closes the member.
 func (m *Member) Leave(ctx context.Context) {
 	if m.id != "" {
-		request := &leavegroup.Request{GroupID: m.group.Key, MemberID: m.id, Members: []leavegroup.RequestMember{{MemberID: m.id}}}
-		_, _ = CallCoordinator(ctx, m.beats, m.group, request, func(*leavegroup.Response) []int16 { return nil })
+		request := &leavegroup.Request{GroupID: m.group.key, MemberID: m.id, Members: []leavegroup.RequestMember{{MemberID: m.id}}}
+		_, _ = callCoordinator(ctx, m.beats, m.group, request, func(*leavegroup.Response) []int16 { return nil })
 	}
 	m.joins.Close()
 	m.beats.Close()

@@ -17,15 +17,23 @@ func init() {
 	protocol.Register(&epochEndRequest{}, &epochEndResponse{})
 }
 
+// ofTopic is what a message says of one topic's partitions, in any version.
+type ofTopic[P any] struct {
+	Name       string `kafka:"min=v0,max=v99"`
+	Partitions []P    `kafka:"min=v0,max=v99"`
+}
+
+// only returns the topics of a request that is about one partition.
+func only[P any](topic string, partition P) []ofTopic[P] {
+	return []ofTopic[P]{{topic, []P{partition}}}
+}
+
 // kafka-go's own response type parses the records, and drops the batch headers that are needed here.
 type fetchResponse struct {
-	ThrottleTimeMs int32 `kafka:"min=v1,max=v11"`
-	ErrorCode      int16 `kafka:"min=v7,max=v11"`
-	SessionID      int32 `kafka:"min=v7,max=v11"`
-	Topics         []struct {
-		Topic      string             `kafka:"min=v0,max=v11"`
-		Partitions []fetchedPartition `kafka:"min=v0,max=v11"`
-	} `kafka:"min=v0,max=v11"`
+	ThrottleTimeMs int32                       `kafka:"min=v1,max=v11"`
+	ErrorCode      int16                       `kafka:"min=v7,max=v11"`
+	SessionID      int32                       `kafka:"min=v7,max=v11"`
+	Topics         []ofTopic[fetchedPartition] `kafka:"min=v0,max=v11"`
 }
 
 func (*fetchResponse) ApiKey() protocol.ApiKey { return protocol.Fetch }
@@ -92,30 +100,22 @@ func (*metadataResponse) ApiKey() protocol.ApiKey { return protocol.Metadata }
 
 // kafka-go stops at version 5, and RequireStable came with 7.
 type offsetFetchRequest struct {
-	_             struct{}           `kafka:"min=v6,max=v7,tag"`
-	GroupID       string             `kafka:"min=v5,max=v7"`
-	Topics        []offsetFetchTopic `kafka:"min=v5,max=v7"`
-	RequireStable bool               `kafka:"min=v7,max=v7"`
-}
-
-type offsetFetchTopic struct {
-	Name       string  `kafka:"min=v5,max=v7"`
-	Partitions []int32 `kafka:"min=v5,max=v7"`
+	_             struct{}         `kafka:"min=v6,max=v7,tag"`
+	GroupID       string           `kafka:"min=v5,max=v7"`
+	Topics        []ofTopic[int32] `kafka:"min=v5,max=v7"`
+	RequireStable bool             `kafka:"min=v7,max=v7"`
 }
 
 type offsetFetchResponse struct {
 	_              struct{} `kafka:"min=v6,max=v7,tag"`
 	ThrottleTimeMs int32    `kafka:"min=v5,max=v7"`
-	Topics         []struct {
-		Name       string `kafka:"min=v5,max=v7"`
-		Partitions []struct {
-			Index       int32  `kafka:"min=v5,max=v7"`
-			Offset      int64  `kafka:"min=v5,max=v7"`
-			LeaderEpoch int32  `kafka:"min=v5,max=v7"`
-			Metadata    string `kafka:"min=v5,max=v7,nullable"`
-			ErrorCode   int16  `kafka:"min=v5,max=v7"`
-		} `kafka:"min=v5,max=v7"`
-	} `kafka:"min=v5,max=v7"`
+	Topics         []ofTopic[struct {
+		Index       int32  `kafka:"min=v5,max=v7"`
+		Offset      int64  `kafka:"min=v5,max=v7"`
+		LeaderEpoch int32  `kafka:"min=v5,max=v7"`
+		Metadata    string `kafka:"min=v5,max=v7,nullable"`
+		ErrorCode   int16  `kafka:"min=v5,max=v7"`
+	}] `kafka:"min=v5,max=v7"`
 	ErrorCode int16 `kafka:"min=v5,max=v7"`
 }
 
@@ -133,13 +133,8 @@ func (*heartbeatResponse) ApiKey() protocol.ApiKey { return protocol.Heartbeat }
 
 // kafka-go has no such request.
 type deleteRecordsRequest struct {
-	Topics    []deleteRecordsTopic `kafka:"min=v0,max=v1"`
-	TimeoutMs int32                `kafka:"min=v0,max=v1"`
-}
-
-type deleteRecordsTopic struct {
-	Name       string                   `kafka:"min=v0,max=v1"`
-	Partitions []deleteRecordsPartition `kafka:"min=v0,max=v1"`
+	Topics    []ofTopic[deleteRecordsPartition] `kafka:"min=v0,max=v1"`
+	TimeoutMs int32                             `kafka:"min=v0,max=v1"`
 }
 
 type deleteRecordsPartition struct {
@@ -149,14 +144,11 @@ type deleteRecordsPartition struct {
 
 type deleteRecordsResponse struct {
 	ThrottleTimeMs int32 `kafka:"min=v0,max=v1"`
-	Topics         []struct {
-		Name       string `kafka:"min=v0,max=v1"`
-		Partitions []struct {
-			Index        int32 `kafka:"min=v0,max=v1"`
-			LowWatermark int64 `kafka:"min=v0,max=v1"`
-			ErrorCode    int16 `kafka:"min=v0,max=v1"`
-		} `kafka:"min=v0,max=v1"`
-	} `kafka:"min=v0,max=v1"`
+	Topics         []ofTopic[struct {
+		Index        int32 `kafka:"min=v0,max=v1"`
+		LowWatermark int64 `kafka:"min=v0,max=v1"`
+		ErrorCode    int16 `kafka:"min=v0,max=v1"`
+	}] `kafka:"min=v0,max=v1"`
 }
 
 func (*deleteRecordsRequest) ApiKey() protocol.ApiKey  { return protocol.DeleteRecords }
@@ -164,13 +156,8 @@ func (*deleteRecordsResponse) ApiKey() protocol.ApiKey { return protocol.DeleteR
 
 // kafka-go has no such request.
 type epochEndRequest struct {
-	ReplicaID int32           `kafka:"min=v3,max=v3"`
-	Topics    []epochEndTopic `kafka:"min=v2,max=v3"`
-}
-
-type epochEndTopic struct {
-	Name       string              `kafka:"min=v2,max=v3"`
-	Partitions []epochEndPartition `kafka:"min=v2,max=v3"`
+	ReplicaID int32                        `kafka:"min=v3,max=v3"`
+	Topics    []ofTopic[epochEndPartition] `kafka:"min=v2,max=v3"`
 }
 
 type epochEndPartition struct {
@@ -181,15 +168,12 @@ type epochEndPartition struct {
 
 type epochEndResponse struct {
 	ThrottleTimeMs int32 `kafka:"min=v2,max=v3"`
-	Topics         []struct {
-		Name       string `kafka:"min=v2,max=v3"`
-		Partitions []struct {
-			ErrorCode int16 `kafka:"min=v2,max=v3"`
-			Index     int32 `kafka:"min=v2,max=v3"`
-			Epoch     int32 `kafka:"min=v2,max=v3"`
-			EndOffset int64 `kafka:"min=v2,max=v3"`
-		} `kafka:"min=v2,max=v3"`
-	} `kafka:"min=v2,max=v3"`
+	Topics         []ofTopic[struct {
+		ErrorCode int16 `kafka:"min=v2,max=v3"`
+		Index     int32 `kafka:"min=v2,max=v3"`
+		Epoch     int32 `kafka:"min=v2,max=v3"`
+		EndOffset int64 `kafka:"min=v2,max=v3"`
+	}] `kafka:"min=v2,max=v3"`
 }
 
 func (*epochEndRequest) ApiKey() protocol.ApiKey  { return protocol.OffsetForLeaderEpoch }

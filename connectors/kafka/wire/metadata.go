@@ -45,7 +45,7 @@ func (c *Client) Topics(ctx context.Context, names []string, create bool) ([]Top
 	for _, name := range names {
 		request.Topics = append(request.Topics, metadataTopic{Name: name})
 	}
-	response, err := CallAny[*metadataResponse](ctx, c, request)
+	response, err := callAny[*metadataResponse](ctx, c, request)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (c *Client) Topics(ctx context.Context, names []string, create bool) ([]Top
 		if topic.IDHigh != 0 || topic.IDLow != 0 { // Spelled as Kafka's tools do.
 			topics[i].ID = base64.RawURLEncoding.EncodeToString(bigEndian.AppendUint64(bigEndian.AppendUint64(nil, uint64(topic.IDHigh)), uint64(topic.IDLow)))
 		}
-		if err := Check(topic.ErrorCode); err != nil {
+		if err := check(topic.ErrorCode); err != nil {
 			topics[i].Err = fmt.Errorf("topic %q: %w", topic.Name, err)
 		}
 		for _, described := range topic.Partitions {
@@ -104,8 +104,8 @@ func (c *Client) Reach(ctx context.Context) error {
 	return err
 }
 
-// Leader returns the address of the broker that leads a partition.
-func (c *Client) Leader(ctx context.Context, partition Partition) (string, error) {
+// leader returns the address of the broker that leads a partition.
+func (c *Client) leader(ctx context.Context, partition Partition) (string, error) {
 	if address := c.KnownLeader(partition); address != "" {
 		return address, nil
 	}
@@ -127,16 +127,16 @@ func NoLeader(partition Partition) error {
 	return retry.Transient(fmt.Errorf("partition %v: %w", partition, codeError{kafka.LeaderNotAvailable}))
 }
 
-// KnownLeader is Leader without a request. It returns "" if Topics did not find one.
+// KnownLeader is leader without a request. It returns "" if Topics did not find one.
 func (c *Client) KnownLeader(partition Partition) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.leaders[partition]
 }
 
-// checkLeader is Check for a code from a partition's leader, which may be the leader no more.
+// checkLeader is check for a code from a partition's leader, which may be the leader no more.
 func (c *Client) checkLeader(partition Partition, code int16) error {
-	err := Check(code)
+	err := check(code)
 	if err == nil {
 		return nil
 	}

@@ -21,7 +21,7 @@ const (
 func (c *Client) ListOffsets(ctx context.Context, partitions []Partition, time int64, isolation Isolation) (map[Partition]int64, error) {
 	byLeader := map[string][]Partition{}
 	for _, partition := range partitions {
-		leader, err := c.Leader(ctx, partition)
+		leader, err := c.leader(ctx, partition)
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func (c *Client) ListOffsets(ctx context.Context, partitions []Partition, time i
 			}
 			request.Topics = append(request.Topics, topic)
 		}
-		response, err := Call[*listoffsets.Response](ctx, c, leader, request)
+		response, err := call[*listoffsets.Response](ctx, c, leader, request)
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +83,7 @@ func (c *Client) Commit(ctx context.Context, group string, cursors []Cursor, not
 			PartitionIndex: cursor.Partition.Index, CommittedOffset: cursor.Offset, CommittedLeaderEpoch: -1, CommittedMetadata: note,
 		})
 	}
-	_, err := CallCoordinator(ctx, c, Coordinator{Key: group}, request, func(response *offsetcommit.Response) (codes []int16) {
+	_, err := callCoordinator(ctx, c, coordinator{key: group}, request, func(response *offsetcommit.Response) (codes []int16) {
 		for _, topic := range response.Topics {
 			for _, partition := range topic.Partitions {
 				codes = append(codes, partition.ErrorCode)
@@ -99,10 +99,10 @@ func (c *Client) Commit(ctx context.Context, group string, cursors []Cursor, not
 func (c *Client) Committed(ctx context.Context, group string, partitions []Partition) (map[Partition]Committed, error) {
 	request := &offsetFetchRequest{GroupID: group, RequireStable: true}
 	for name, indexes := range byTopic(partitions) {
-		request.Topics = append(request.Topics, offsetFetchTopic{Name: name, Partitions: indexes})
+		request.Topics = append(request.Topics, ofTopic[int32]{Name: name, Partitions: indexes})
 	}
 	offsets := map[Partition]Committed{}
-	_, err := CallCoordinator(ctx, c, Coordinator{Key: group}, request, func(response *offsetFetchResponse) []int16 {
+	_, err := callCoordinator(ctx, c, coordinator{key: group}, request, func(response *offsetFetchResponse) []int16 {
 		codes := []int16{response.ErrorCode}
 		for _, topic := range response.Topics {
 			for _, partition := range topic.Partitions {
@@ -122,7 +122,7 @@ func (c *Client) Committed(ctx context.Context, group string, partitions []Parti
 // WaitsForStableOffsets reports whether a group's coordinator, from Kafka 2.5
 // on, makes Committed wait for transactions that are being completed.
 func (c *Client) WaitsForStableOffsets(ctx context.Context, group string) (bool, error) {
-	address, err := c.coordinator(ctx, Coordinator{Key: group})
+	address, err := c.findCoordinator(ctx, coordinator{key: group})
 	if err != nil {
 		return false, err
 	}

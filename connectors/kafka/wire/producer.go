@@ -29,7 +29,7 @@ import (
 type Producer struct {
 	client *Client
 	// coordinator has the transactional ID, if there is one.
-	coordinator Coordinator
+	coordinator coordinator
 	id          int64
 	epoch       int16
 	sequences   map[Partition]int32
@@ -46,18 +46,18 @@ func (c *Client) PlainProducer() *Producer {
 // earlier producer of that ID and aborts its open transaction.
 func (c *Client) NewProducer(ctx context.Context, transactionalID string, timeout time.Duration) (*Producer, error) {
 	request := &initproducerid.Request{TransactionalID: transactionalID, TransactionTimeoutMs: int32(timeout.Milliseconds()), ProducerID: -1, ProducerEpoch: -1}
-	coordinator := Coordinator{Key: transactionalID, Transactional: true}
+	of := coordinator{key: transactionalID, transactional: true}
 	var response *initproducerid.Response
 	var err error
 	if transactionalID != "" {
-		response, err = CallCoordinator(ctx, c, coordinator, request, func(r *initproducerid.Response) []int16 { return []int16{r.ErrorCode} })
-	} else if response, err = CallAny[*initproducerid.Response](ctx, c, request); err == nil {
-		err = Check(response.ErrorCode)
+		response, err = callCoordinator(ctx, c, of, request, func(r *initproducerid.Response) []int16 { return []int16{r.ErrorCode} })
+	} else if response, err = callAny[*initproducerid.Response](ctx, c, request); err == nil {
+		err = check(response.ErrorCode)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &Producer{c, coordinator, response.ProducerID, response.ProducerEpoch, map[Partition]int32{}, map[Partition]bool{}}, nil
+	return &Producer{c, of, response.ProducerID, response.ProducerEpoch, map[Partition]int32{}, map[Partition]bool{}}, nil
 }
 
 // IsSpent reports whether err ends the life of a producer, though a new one may
@@ -99,7 +99,7 @@ func (p *Producer) Send(ctx context.Context, batches []*Outgoing) {
 	for _, out := range batches {
 		var leader string
 		if out.Err = enlistErr; out.Err == nil {
-			leader, out.Err = p.client.Leader(ctx, out.Partition)
+			leader, out.Err = p.client.leader(ctx, out.Partition)
 		}
 		if out.Err == nil {
 			byLeader[leader] = append(byLeader[leader], out)
@@ -124,7 +124,7 @@ func (p *Producer) Send(ctx context.Context, batches []*Outgoing) {
 var errNoAnswer = retry.Transient(errors.New("the broker's answer left out a partition"))
 
 func (p *Producer) sendTo(ctx context.Context, leader string, batches []*Outgoing) {
-	request := &rawproduce.Request{TransactionalID: p.coordinator.Key, Acks: -1, Timeout: p.client.patience()}
+	request := &rawproduce.Request{TransactionalID: p.coordinator.key, Acks: -1, Timeout: p.client.patience()}
 	sent, topics := map[Partition]*Outgoing{}, map[string][]rawproduce.RequestPartition{}
 	for _, out := range batches {
 		p.stamp(out)
@@ -135,7 +135,7 @@ func (p *Producer) sendTo(ctx context.Context, leader string, batches []*Outgoin
 	for name, partitions := range topics {
 		request.Topics = append(request.Topics, rawproduce.RequestTopic{Topic: name, Partitions: partitions})
 	}
-	response, err := Call[*produce.Response](ctx, p.client, leader, request)
+	response, err := call[*produce.Response](ctx, p.client, leader, request)
 	if err != nil {
 		for _, out := range batches {
 			out.Err = err
@@ -163,7 +163,7 @@ func (p *Producer) stamp(out *Outgoing) {
 	if p.id < 0 {
 		sequence = -1
 	}
-	if p.coordinator.Key != "" {
+	if p.coordinator.key != "" {
 		batch[atAttributes+1] |= transactionalBit
 	}
 	bigEndian.PutUint64(batch[atProducerID:], uint64(p.id))
@@ -176,18 +176,18 @@ func (p *Producer) stamp(out *Outgoing) {
 func (p *Producer) enlist(ctx context.Context, batches []*Outgoing) error {
 	var missing []Partition
 	for _, out := range batches {
-		if p.coordinator.Key != "" && !p.enlisted[out.Partition] {
+		if p.coordinator.key != "" && !p.enlisted[out.Partition] {
 			missing = append(missing, out.Partition)
 		}
 	}
 	if len(missing) == 0 {
 		return nil
 	}
-	request := &addpartitionstotxn.Request{TransactionalID: p.coordinator.Key, ProducerID: p.id, ProducerEpoch: p.epoch}
+	request := &addpartitionstotxn.Request{TransactionalID: p.coordinator.key, ProducerID: p.id, ProducerEpoch: p.epoch}
 	for name, indexes := range byTopic(missing) {
 		request.Topics = append(request.Topics, addpartitionstotxn.RequestTopic{Name: name, Partitions: indexes})
 	}
-	_, err := CallCoordinator(ctx, p.client, p.coordinator, request, func(response *addpartitionstotxn.Response) (codes []int16) {
+	_, err := callCoordinator(ctx, p.client, p.coordinator, request, func(response *addpartitionstotxn.Response) (codes []int16) {
 		for _, topic := range response.Results {
 			for _, partition := range topic.Results {
 				codes = append(codes, partition.ErrorCode)
@@ -203,17 +203,17 @@ func (p *Producer) enlist(ctx context.Context, batches []*Outgoing) error {
 
 // CommitOffset makes a group's offset part of the transaction.
 func (p *Producer) CommitOffset(ctx context.Context, group string, cursor Cursor, note string) error {
-	add := &addoffsetstotxn.Request{TransactionalID: p.coordinator.Key, ProducerID: p.id, ProducerEpoch: p.epoch, GroupID: group}
-	if _, err := CallCoordinator(ctx, p.client, p.coordinator, add, func(r *addoffsetstotxn.Response) []int16 { return []int16{r.ErrorCode} }); err != nil {
+	add := &addoffsetstotxn.Request{TransactionalID: p.coordinator.key, ProducerID: p.id, ProducerEpoch: p.epoch, GroupID: group}
+	if _, err := callCoordinator(ctx, p.client, p.coordinator, add, func(r *addoffsetstotxn.Response) []int16 { return []int16{r.ErrorCode} }); err != nil {
 		return err
 	}
 	commit := &txnoffsetcommit.Request{
-		TransactionalID: p.coordinator.Key, GroupID: group, ProducerID: p.id, ProducerEpoch: p.epoch, GenerationID: -1,
+		TransactionalID: p.coordinator.key, GroupID: group, ProducerID: p.id, ProducerEpoch: p.epoch, GenerationID: -1,
 		Topics: []txnoffsetcommit.RequestTopic{{Name: cursor.Partition.Topic, Partitions: []txnoffsetcommit.RequestPartition{
 			{Partition: cursor.Partition.Index, CommittedOffset: cursor.Offset, CommittedLeaderEpoch: -1, CommittedMetadata: note},
 		}}},
 	}
-	_, err := CallCoordinator(ctx, p.client, Coordinator{Key: group}, commit, func(response *txnoffsetcommit.Response) (codes []int16) {
+	_, err := callCoordinator(ctx, p.client, coordinator{key: group}, commit, func(response *txnoffsetcommit.Response) (codes []int16) {
 		for _, topic := range response.Topics {
 			for _, partition := range topic.Partitions {
 				codes = append(codes, partition.ErrorCode)
@@ -226,8 +226,8 @@ func (p *Producer) CommitOffset(ctx context.Context, group string, cursor Cursor
 
 // End commits or aborts the transaction.
 func (p *Producer) End(ctx context.Context, commit bool) error {
-	request := &endtxn.Request{TransactionalID: p.coordinator.Key, ProducerID: p.id, ProducerEpoch: p.epoch, Committed: commit}
-	_, err := CallCoordinator(ctx, p.client, p.coordinator, request, func(r *endtxn.Response) []int16 { return []int16{r.ErrorCode} })
+	request := &endtxn.Request{TransactionalID: p.coordinator.key, ProducerID: p.id, ProducerEpoch: p.epoch, Committed: commit}
+	_, err := callCoordinator(ctx, p.client, p.coordinator, request, func(r *endtxn.Response) []int16 { return []int16{r.ErrorCode} })
 	if err == nil {
 		clear(p.enlisted)
 	}
