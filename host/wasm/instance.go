@@ -14,7 +14,6 @@ import (
 
 	"github.com/weirstream/weir/abi"
 	"github.com/weirstream/weir/host/wasm/meter"
-	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
 
@@ -175,66 +174,4 @@ const ticksPerNanosecond = 8
 func (in *instance) sleep(ns int64) {
 	in.spend(min(ns, math.MaxInt64/ticksPerNanosecond) * ticksPerNanosecond)
 	time.Sleep(time.Duration(ns))
-}
-
-// guest is a worker's use of a module: an instance that is replaced when it breaks.
-type guest struct {
-	module   *Module
-	instance *instance
-	// crowded says that the next batch could be split, and light that the last stayed far below the limits.
-	crowded, light bool
-}
-
-func (m *Module) guestOf(w *plan.Worker) *guest {
-	return plan.Local(w, m, func() *guest {
-		g := &guest{module: m}
-		w.Own(g)
-		return g
-	})
-}
-
-func (g *guest) Close() error {
-	in := g.instance
-	if g.instance = nil; in == nil {
-		return nil
-	}
-	return in.close()
-}
-
-// batch runs one batch. The error is a *fault if the batch's rows are to blame.
-func (g *guest) batch(run func(*instance)) (err error) {
-	if g.instance == nil {
-		if g.instance = g.module.spare.Swap(nil); g.instance == nil {
-			if g.instance, err = g.module.start(nil); err != nil {
-				return fmt.Errorf("the module: %w", err)
-			}
-		}
-	}
-	in, limits := g.instance, g.module.config.Limits
-	work := limits.Work
-	if g.crowded {
-		// An endless loop has to use up the whole limit alone, so it need not do so here as well.
-		work /= 8
-	}
-	f := in.guard(func() {
-		// No record is charged for collecting the garbage of earlier ones.
-		in.pointerSize, in.failure, in.starved, in.work = g.module.manifest.PointerSize, nil, false, max(limits.Work, defaultWork)
-		in.call(in.reset)
-		in.work, in.output = work, limits.Output
-		in.countdown.Set(0)
-		run(in)
-	})
-	g.light = in.work > work/4*3 && in.output > limits.Output/4*3
-	if f == nil {
-		in.used = true
-		return nil
-	}
-	// Earlier batches may have filled the memory.
-	f.doubtful = in.starved && in.used
-	if in.broken || in.starved {
-		if err := g.Close(); err != nil {
-			return err
-		}
-	}
-	return f
 }

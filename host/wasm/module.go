@@ -10,8 +10,8 @@ import (
 	"log/slog"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -45,13 +45,12 @@ const (
 	mostOutput = 1 << 30
 )
 
-// Module is a compiled module. Each worker that runs its steps has an instance of its own.
+// Module is a compiled module. Any number of workers may run its steps.
 type Module struct {
-	config   Config
-	code     *code
-	manifest *abi.Manifest
-	// spare is the instance that gave the manifest, until a worker takes it.
-	spare atomic.Pointer[instance]
+	config    Config
+	code      *code
+	manifest  *abi.Manifest
+	instances instances
 }
 
 // Load compiles a module and reads its manifest. The name is for messages.
@@ -66,7 +65,7 @@ func Load(ctx context.Context, name string, binary []byte, config Config) (*Modu
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	m := &Module{config: config, code: code}
+	m := &Module{config: config, code: code, instances: instances{places: make(chan struct{}, runtime.GOMAXPROCS(0))}}
 	if err := m.inspect(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), m.Close())
 	}
@@ -75,8 +74,7 @@ func Load(ctx context.Context, name string, binary []byte, config Config) (*Modu
 
 // Close releases the module. No worker may be running it.
 func (m *Module) Close() error {
-	unused := guest{instance: m.spare.Swap(nil)}
-	return errors.Join(unused.Close(), m.code.close())
+	return errors.Join(m.instances.close(), m.code.close())
 }
 
 // Manifest returns the module's description of itself.
@@ -104,7 +102,7 @@ func (m *Module) inspect() error {
 	if err != nil {
 		return err
 	}
-	m.spare.Store(first)
+	m.instances.free = append(m.instances.free, first)
 	if m.manifest, err = abi.Parse(text); err != nil {
 		return fmt.Errorf("its manifest is refused: %w", err)
 	}
