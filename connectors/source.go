@@ -10,7 +10,7 @@ import (
 
 // Source reads a table as a series of chunks.
 //
-// The host calls Open, then Read from one goroutine, and last Close, even if Open failed. Commit may run beside Read.
+// The host calls Open, then Read, one call at a time, and last Close, even if Open failed. Commit may run beside Read.
 // A source waits out faults that pass; an error that it returns ends the job.
 type Source interface {
 	// Info may be called before Open. Only its Guarantee may change by Open.

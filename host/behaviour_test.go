@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
@@ -53,20 +54,6 @@ func (w *world) expect(t *testing.T, sink string, want ...string) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the error %v, want one with %q", err, text)
-	}
-}
-
 func windowedSum() *plan.Job {
 	p, root := newPlan()
 	into(root.Then("time", &plan.Time{Column: 1, Watermark: plan.ByDelay}).Then("sum", sumBy(0, 2, tumble)), "out")
@@ -92,7 +79,7 @@ func TestSlowestPartitionHoldsTheWatermarkUntilItIsIdle(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		w.expect(t, "out", "+I[a, 9]", "+I[a, 18]") // time is not guessed
 
-		must(t, stop())
+		weirtest.Must(t, stop())
 		w.expect(t, "out", "+I[a, 9]", "+I[a, 18]", "+I[a, 36]") // with no checkpoints, a stop fires
 		w.expect(t, "letters")
 	})
@@ -108,7 +95,7 @@ func TestTimeMayFollowTheClockWhenAllIsQuiet(t *testing.T) {
 		w.expect(t, "out")
 		time.Sleep(200 * time.Millisecond)
 		w.expect(t, "out", "+I[a, 1]")
-		must(t, stop())
+		weirtest.Must(t, stop())
 	})
 }
 
@@ -128,7 +115,7 @@ func TestProcessingTimeWindowsFireWithNoFurtherInput(t *testing.T) {
 		close(w.chunks)
 		synctest.Wait()
 		w.expect(t, "out", "+I[a, 3]", "+I[a, 4]")
-		must(t, stop())
+		weirtest.Must(t, stop())
 	})
 }
 
@@ -140,7 +127,7 @@ func TestATimeFarAheadFailsOnEndlessInput(t *testing.T) {
 		config.DeadLetters = nil
 		stop := start(t, windowedSum(), config)
 		w.send("p", nil, event{"a", time.Now().Add(23 * time.Hour).UnixMilli(), 1, 0}, event{"a", time.Now().Add(25 * time.Hour).UnixMilli(), 1, 0})
-		wantError(t, stop(), "event 1: step time: time field \"time\": \"946774800000\" is more than a day ahead")
+		weirtest.Fails(t, stop(), "event 1: step time: time field \"time\": \"946774800000\" is more than a day ahead")
 	})
 }
 
@@ -153,13 +140,12 @@ func TestASlowSinkStopsTheSource(t *testing.T) {
 		w.feed(make([]event, 1000), func() int { return 1 })
 		stop := start(t, p, w.config(4))
 		time.Sleep(time.Minute)
-		// One chunk for each worker, one with the dispatcher and one with the reader.
-		if read := 1000 - len(w.chunks); read > 6 {
-			t.Errorf("%d chunks were read while the sink took none", read)
+		if read := 1000 - len(w.chunks); read != 4 {
+			t.Errorf("%d chunks were read while the sink took none, want one for each worker", read)
 		}
 		close(w.gate)
 		synctest.Wait()
-		if must(t, stop()); len(w.rows("out")) != 1000 {
+		if weirtest.Must(t, stop()); len(w.rows("out")) != 1000 {
 			t.Errorf("%d rows were written, want 1000", len(w.rows("out")))
 		}
 	})
@@ -182,7 +168,7 @@ func TestTheFirstBadRecordIsTheOneReported(t *testing.T) {
 		w.feed(stream, func() int { return 5 })
 		config := w.config(8)
 		config.DeadLetters = nil
-		wantError(t, runJob(t, p, config), "event 50: step check: 50 is too much; fix the record, or set --dead-letters")
+		weirtest.Fails(t, runJob(t, p, config), "event 50: step check: 50 is too much; fix the record, or set --dead-letters")
 		if got := len(w.rows("out")); got != 50 {
 			t.Fatalf("%d rows were written, want the 50 before the bad one", got)
 		}
@@ -204,7 +190,7 @@ func TestARecordThatIsPartlyInTheResultsIsNotToBeFedBack(t *testing.T) {
 	last := root.Then("double", rowwise{eventSchema, 9, copies(2)}.asMap()).Then("divide", rowwise{eventSchema, 1, copies(1, 1)}.asMap())
 	into(last.Then("check", rowwise{eventSchema, 9, copies(1, 0)}.asMap()), "out")
 	w.feed([]event{{key: "a"}}, func() int { return 1 })
-	must(t, runJob(t, p, w.config(1)))
+	weirtest.Must(t, runJob(t, p, w.config(1)))
 	w.expect(t, "out", "+I[a, 0, 0]")
 	if letters := w.rows("letters"); len(letters) != 1 || !strings.Contains(letters[0], `"replay":false`) {
 		t.Errorf("the letters are %q", letters)
@@ -221,12 +207,12 @@ func TestATickBeforeTheFirstChunkLeavesTheWatermark(t *testing.T) {
 		stop := start(t, windowedSum(), config)
 		w.send("fast", behind, event{"a", 5000, 1, 0})
 		w.send("slow", nil, event{"a", 10, 2, 0})
-		must(t, stop())
+		weirtest.Must(t, stop())
 
 		stop = start(t, windowedSum(), config)
 		time.Sleep(time.Second)
 		w.send("slow", behind, event{"a", 20, 4, 0}, event{"a", 1500, 8, 0})
-		must(t, stop())
+		weirtest.Must(t, stop())
 		w.expect(t, "out", "+I[a, 6]")
 		w.expect(t, "letters")
 	})
@@ -263,7 +249,7 @@ func TestUpdatingResultsFitTheirSink(t *testing.T) {
 			}
 			into(last, "out")
 			w.feed(c.stream, func() int { return 10 })
-			must(t, runJob(t, p, w.config(2)))
+			weirtest.Must(t, runJob(t, p, w.config(2)))
 			w.expect(t, "out", c.want...)
 		})
 	}
@@ -277,7 +263,7 @@ func TestAWindowWaitsForResultsThatWaitedForLateRows(t *testing.T) {
 	first := root.Then("time", &plan.Time{Column: 1, Watermark: plan.ByDelay}).Then("each", sumBy(0, 2, lenient))
 	into(first.Then("again", sumBy(0, 1, tumble)), "out")
 	w.feed([]event{{"a", 100, 1, 0}, {"a", 1200, 2, 0}, {"a", 200, 4, 0}, {"a", 3000, 8, 0}}, func() int { return 1 })
-	must(t, runJob(t, p, w.config(2)))
+	weirtest.Must(t, runJob(t, p, w.config(2)))
 	w.expect(t, "out", "+I[a, 5]", "+I[a, 2]", "+I[a, 8]")
 	w.expect(t, "letters")
 }
@@ -300,6 +286,6 @@ func TestJobsThatCannotBeRightAreRefused(t *testing.T) {
 		w.source.Bounded = false
 		p, root := newPlan()
 		into(build(w, root), "out")
-		wantError(t, runJob(t, p, w.config(1)), want)
+		weirtest.Fails(t, runJob(t, p, w.config(1)), want)
 	}
 }

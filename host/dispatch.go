@@ -2,8 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -14,17 +12,20 @@ import (
 // tickInterval is how often time moves while no input comes, and so how late a processing-time window can fire.
 const tickInterval = 20 * time.Millisecond
 
-// dispatcher numbers chunks and hands them to workers. It alone decides what happens between two chunks: a
+// dispatcher numbers chunks and gives each a worker. It alone decides what happens between two chunks: a
 // checkpoint, a swap, the end.
 type dispatcher struct {
 	*Job
-	arrivals chan arrival
-	tasks    chan task
-	// underWay counts the tasks that are not done.
+	// gate is held to number a chunk, and to do anything between two. It guards the rest.
+	gate  baton
+	stops chan readerStop
+	// free has the workers that have no task, and underWay counts the others.
+	free     chan *pass
 	underWay sync.WaitGroup
-	// crew is the workers and the refreshers of lookups, which belong to one graph.
-	crew        sync.WaitGroup
-	dismissCrew context.CancelFunc
+	// The workers, their assistants and the refreshers of lookups belong to one graph.
+	crew           []*pass
+	refreshers     sync.WaitGroup
+	stopRefreshers context.CancelFunc
 
 	dispatched uint64
 	now        int64
@@ -39,15 +40,8 @@ type dispatcher struct {
 	statePause time.Duration
 }
 
-// arrival is what a source's Read returned.
-type arrival struct {
-	source *input
-	chunk  connectors.Chunk
-	err    error
-}
-
 func newDispatcher(j *Job) *dispatcher {
-	return &dispatcher{Job: j, arrivals: make(chan arrival), now: j.last.Now}
+	return &dispatcher{Job: j, gate: make(baton, 1), stops: make(chan readerStop), now: j.last.Now}
 }
 
 func (d *dispatcher) run() error {
@@ -83,22 +77,25 @@ func (d *dispatcher) loop() error {
 	ticker := time.NewTicker(min(tickInterval, d.config.CheckpointInterval))
 	defer ticker.Stop()
 	for !d.inputEnded() {
-		var err error
+		d.gate.put()
+		var event func() error
+		stopping := false
 		select {
-		case a := <-d.arrivals:
-			err = d.receive(a)
+		case s := <-d.stops:
+			event = func() error { return d.readerStopped(s) }
 		case <-ticker.C:
-			err = d.tick()
+			event = d.tick
 		case <-d.requested:
-			err = d.checkpoint(connectors.Barrier{})
+			event = func() error { return d.checkpoint(connectors.Barrier{}) }
 		case s := <-d.swaps:
-			err = d.swap(s)
+			event = func() error { return d.swap(s) }
 		case <-d.stopping:
-			return d.stop()
+			event, stopping = d.stop, true
 		case <-d.ctx.Done():
-			return context.Cause(d.ctx)
+			event = func() error { return context.Cause(d.ctx) }
 		}
-		if err != nil {
+		<-d.gate
+		if err := event(); err != nil || stopping {
 			return err
 		}
 	}
@@ -109,94 +106,41 @@ func (d *dispatcher) inputEnded() bool {
 	return !slices.ContainsFunc(d.graph.Load().sources, func(in *input) bool { return !in.ended })
 }
 
-func (d *dispatcher) startReading(in *input) {
-	if in.ended {
-		return
-	}
-	ctx, cancel := context.WithCancel(d.ctx)
-	done := make(chan struct{})
-	in.stopRead = func() { cancel(); <-done }
-	go func() {
-		defer close(done)
-		for {
-			chunk, err := in.source.Read(ctx)
-			select {
-			case d.arrivals <- arrival{in, chunk, err}:
-				if err != nil {
-					return
-				}
-			case <-ctx.Done():
-				if in.unsent = &chunk; err != nil {
-					in.unsent = nil
-				}
-				return
-			}
-		}
-	}()
-}
-
-// stopReading returns the chunk that was read but not dispatched, if any.
-func (in *input) stopReading() *connectors.Chunk {
-	if in.stopRead != nil {
-		in.stopRead()
-	}
-	unsent := in.unsent
-	in.stopRead, in.unsent = nil, nil
-	return unsent
-}
-
-func (d *dispatcher) receive(a arrival) error {
-	switch {
-	case errors.Is(a.err, io.EOF):
-		return d.endInput(a.source)
-	case a.err != nil:
-		// What came before the fault is processed first, and may hold the real cause.
-		d.underWay.Wait()
-		return a.err
-	}
-	if a.chunk.Records != nil || len(a.chunk.Progress) > 0 {
-		d.stats.changed.Store(true)
-	}
-	if live := a.chunk.Live; live != nil {
-		a.source.caughtUp = !slices.ContainsFunc(live, func(p connectors.Partition) bool { return !p.CaughtUp })
-	}
-	a.source.advance(a.chunk.Progress)
-	a.source.bytes.Add(a.chunk.Bytes)
-	a.source.backlog.Store(a.chunk.Backlog)
-	return d.dispatch(task{Chunk: a.chunk, source: a.source})
-}
-
-func (d *dispatcher) endInput(in *input) error {
+func (d *dispatcher) endInput(in *input) {
 	in.ended = true
 	d.stats.changed.Store(true)
-	return d.dispatch(task{source: in, end: true})
+	go d.work(d.dispatch(task{source: in, end: true}))
 }
 
-// dispatch waits for a free worker, which is how a slow sink slows the source.
-func (d *dispatcher) dispatch(t task) error {
+// dispatch numbers a task and waits for a free worker, which is how a slow sink slows the source. The caller must see
+// that the worker is put to work.
+func (d *dispatcher) dispatch(t task) *pass {
 	g, in := d.graph.Load(), t.source
 	d.now = processingTime(d.now)
 	t.root, t.number, t.overall = g.roots[slices.Index(g.sources, in)], in.chunks, d.dispatched
 	t.before, t.now, t.caughtUp = in.now, d.now, in.caughtUp
 	in.chunks, in.now = in.chunks+1, d.now
 	d.dispatched, d.stored = d.dispatched+1, false
+	p := <-d.free
+	p.task = t
 	d.underWay.Add(1)
-	select {
-	case d.tasks <- t:
-		return nil
-	case <-d.ctx.Done():
-		d.underWay.Done()
-		return context.Cause(d.ctx)
+	return p
+}
+
+func (d *dispatcher) work(p *pass) {
+	if d.ctx.Err() == nil {
+		p.run()
 	}
+	d.free <- p
+	d.underWay.Done()
 }
 
 func (d *dispatcher) tick() error {
 	for _, in := range d.graph.Load().sources {
-		quiet := processingTime(d.now)-in.now >= tickInterval.Milliseconds()/2
+		// A source that nobody is waiting for may have records, and must not seem idle.
+		quiet := processingTime(d.now)-max(in.now, in.awaitedSince.Load()) >= tickInterval.Milliseconds()/2
 		if quiet && !in.ended && (hasKeyedStep(in.step) || d.graph.Load().relays) {
-			if err := d.dispatch(task{source: in}); err != nil {
-				return err
-			}
+			go d.work(d.dispatch(task{source: in}))
 		}
 	}
 	if d.checkpointDue() {
@@ -210,9 +154,7 @@ func (d *dispatcher) stop() error {
 	for _, in := range g.sources {
 		// What has left a pipe is nowhere else.
 		if chunk := in.stopReading(); chunk != nil {
-			if err := d.receive(arrival{source: in, chunk: *chunk}); err != nil {
-				return err
-			}
+			go d.work(d.receive(in, *chunk))
 		}
 	}
 	replayable := !slices.ContainsFunc(g.sources, func(in *input) bool { return in.info.Guarantee == connectors.NoReplay })
@@ -226,9 +168,7 @@ func (d *dispatcher) stop() error {
 	}
 	for _, in := range g.sources {
 		if !in.ended {
-			if err := d.endInput(in); err != nil {
-				return err
-			}
+			d.endInput(in)
 		}
 	}
 	return d.finish()
@@ -261,30 +201,33 @@ func (d *dispatcher) settle() error {
 }
 
 func (d *dispatcher) startCrew() {
-	tasks := make(chan task)
-	d.tasks = tasks
-	for range d.config.Parallelism {
-		d.crew.Go(func() {
-			p := &pass{job: d.Job, wake: make(chan struct{}, 1)}
-			defer p.worker.Close()
-			for t := range tasks {
-				if d.ctx.Err() == nil {
-					p.run(t)
-				}
-				d.underWay.Done()
-			}
-		})
+	n := d.config.Parallelism
+	assistants := make(chan *pass, n)
+	hire := func(into chan *pass) {
+		p := &pass{job: d.Job, wake: make(baton, 1), assistants: assistants}
+		d.crew = append(d.crew, p)
+		into <- p
+	}
+	d.free = make(chan *pass, n)
+	for range n {
+		if hire(d.free); n > 1 {
+			hire(assistants)
+		}
 	}
 	var ctx context.Context
-	ctx, d.dismissCrew = context.WithCancel(d.ctx)
+	ctx, d.stopRefreshers = context.WithCancel(d.ctx)
 	g := d.graph.Load()
 	for _, l := range g.lookups {
-		d.crew.Go(func() { d.keepFresh(ctx, g, l) })
+		d.refreshers.Go(func() { d.keepFresh(ctx, g, l) })
 	}
 }
 
 func (d *dispatcher) stopCrew() {
-	close(d.tasks)
-	d.dismissCrew()
-	d.crew.Wait()
+	d.stopRefreshers()
+	d.refreshers.Wait()
+	d.underWay.Wait()
+	for _, p := range d.crew {
+		_ = p.worker.Close()
+	}
+	d.crew = nil
 }

@@ -23,7 +23,7 @@ type input struct {
 	info   connectors.SourceInfo
 	opened bool
 
-	// Only the dispatcher touches these.
+	// The dispatcher's gate guards these.
 	positions map[string]connectors.Position
 	ended     bool
 	caughtUp  bool
@@ -34,6 +34,8 @@ type input struct {
 
 	clock                   atomic.Pointer[clock]
 	records, bytes, backlog atomic.Int64
+	// awaitedSince is when the Read that is under way began.
+	awaitedSince atomic.Int64
 }
 
 // output is a sink. It outlives a swap of the plan.

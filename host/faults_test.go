@@ -16,6 +16,7 @@ import (
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
@@ -32,7 +33,7 @@ func TestAJobThatFailsWhileAWorkerWaitsForItsTurnEnds(t *testing.T) {
 			return 1, nil
 		}}.asMap()).Then("sum", sumBy(0, 2, plan.Window{Kind: plan.Count, Size: 10})), "out")
 		job, err := host.Open(t.Context(), p, w.config(3))
-		must(t, err)
+		weirtest.Must(t, err)
 		defer job.Close()
 		ctx, fail := context.WithCancelCause(t.Context())
 		done := make(chan error)
@@ -42,7 +43,7 @@ func TestAJobThatFailsWhileAWorkerWaitsForItsTurnEnds(t *testing.T) {
 		fail(errors.New("the disk is full"))
 		synctest.Wait()
 		close(slow)
-		wantError(t, <-done, "the disk is full")
+		weirtest.Fails(t, <-done, "the disk is full")
 	})
 }
 
@@ -50,15 +51,15 @@ func TestAJobRemovesTheScratchFoldersOfKilledJobsOnly(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	running, err := host.Open(t.Context(), windowedSum(), newWorld().config(1))
-	must(t, err)
+	weirtest.Must(t, err)
 	defer running.Close()
-	must(t, os.Mkdir(filepath.Join(temporary, "weir-notes"), 0o700))
+	weirtest.Must(t, os.Mkdir(filepath.Join(temporary, "weir-notes"), 0o700))
 	want, _ := filepath.Glob(filepath.Join(temporary, "*"))
-	must(t, os.MkdirAll(filepath.Join(temporary, "weir-scratch-killed", "spool"), 0o700))
+	weirtest.Must(t, os.MkdirAll(filepath.Join(temporary, "weir-scratch-killed", "spool"), 0o700))
 
 	w := newWorld()
 	close(w.chunks)
-	must(t, runJob(t, windowedSum(), w.config(1)))
+	weirtest.Must(t, runJob(t, windowedSum(), w.config(1)))
 	if got, _ := filepath.Glob(filepath.Join(temporary, "*")); len(got) != 2 || !slices.Equal(got, want) {
 		t.Errorf("the temporary folder has %q, want %q", got, want)
 	}
@@ -116,12 +117,12 @@ func TestARowThatASinkRefusesGivesOneLetterThoughTheJobIsKilled(t *testing.T) {
 		return runJob(t, p, config)
 	}
 	// The kill comes before the sink has committed, so the row is refused again.
-	wantError(t, run(func() error { return errors.New("killed") }), "killed")
+	weirtest.Fails(t, run(func() error { return errors.New("killed") }), "killed")
 	parked, _ := filepath.Glob(filepath.Join(state, "*.letter"))
 	if len(parked) != 1 {
 		t.Fatalf("the parked letters are %q, want one", parked)
 	}
-	must(t, run(func() error { return nil }))
+	weirtest.Must(t, run(func() error { return nil }))
 	if letters := w.rows("letters"); len(letters) != 1 {
 		t.Fatalf("the letters are %q, want one", letters)
 	}
@@ -139,7 +140,7 @@ func TestALongRecordStandsInOnlyOneOfItsLetters(t *testing.T) {
 	}}
 	into(root.Then("many", many.asMap()).Then("picky", picky.asMap()), "out")
 	w.feed([]event{{key: long}, {key: "short"}}, func() int { return 2 })
-	must(t, runJob(t, p, w.config(1)))
+	weirtest.Must(t, runJob(t, p, w.config(1)))
 	letters := strings.Join(w.rows("letters"), "\n")
 	for text, want := range map[string]int{`"place":"event 0"`: 99, `"record":"` + long: 1, `"record":"short`: 99} {
 		if got := strings.Count(letters, text); got != want {
@@ -178,6 +179,6 @@ func TestASinksOutageDoesNotPutOffTheNextCheckpoint(t *testing.T) {
 		if n := sink.barriers.Load(); n != 2 {
 			t.Errorf("there were %d barriers by half a minute after the outage, want 2", n)
 		}
-		must(t, stop())
+		weirtest.Must(t, stop())
 	})
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -10,6 +11,7 @@ import (
 	"github.com/weirstream/weir/operators"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/plan/options"
+	"github.com/weirstream/weir/record"
 )
 
 // maxShards bounds how thin a batch is sliced, since each slice costs a call into the module.
@@ -95,19 +97,38 @@ func (k *keyedStep) push(p *pass, f flow) error {
 			return failures.explain(err)
 		}
 	}
+	out, err := k.sendAllButLast(p, v, f, failures)
+	if err = cmp.Or(p.collectAll(), err); err != nil {
+		return err
+	}
+	failures.file()
+	return p.send(k.node, flow{out, f.timeline, f.last})
+}
+
+// sendAllButLast sends on the pieces of the shards' results, and returns the last.
+func (k *keyedStep) sendAllButLast(p *pass, v *visit, f flow, failures *failures) (*record.Batch, error) {
 	for {
 		out, more, err := v.merger.next(v.cursors)
 		if err != nil {
-			return failures.explain(err)
-		}
-		if !more {
-			failures.file()
+			return nil, failures.explain(err)
 		}
 		if out.Len > 0 {
 			p.job.stats.changed.Store(true)
 		}
-		if err := p.send(k.node, flow{out, f.timeline, f.last && !more}); err != nil || !more {
-			return err
+		if !more {
+			return out, nil
+		}
+		var assistant *pass
+		if k.piecewise() {
+			assistant, err = p.findAssistant()
+		}
+		if assistant != nil {
+			p.delegate(assistant, k.node, flow{v.merger.move(out, assistant.piece(k.node)), f.timeline, false})
+		} else if err == nil {
+			err = p.send(k.node, flow{out, f.timeline, false})
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 }

@@ -37,6 +37,18 @@ func (m *merger) next(cursors []*cursor) (out *record.Batch, more bool, err erro
 	return m.interleave(cursors), more, nil
 }
 
+// move puts the rows that next has returned into a batch that outlasts the next call.
+func (m *merger) move(out, to *record.Batch) *record.Batch {
+	if out == m.mixed {
+		*to, *out = *out, *to
+		return to
+	}
+	to.Reset()
+	m.rows = record.Sequence(m.rows, 0, out.Len)
+	to.Gather(out, m.rows)
+	return to
+}
+
 func (m *merger) interleave(cursors []*cursor) *record.Batch {
 	for _, c := range cursors {
 		c.start = c.taken

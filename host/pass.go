@@ -33,7 +33,13 @@ type pass struct {
 	task
 	job    *Job
 	worker plan.Worker
-	wake   chan struct{}
+	wake   baton
+
+	// assistants has those that are free, and errands what the others do for this worker, in order. An assistant's
+	// own errand comes after earlier.
+	assistants chan *pass
+	errands    []*errand
+	earlier    *errand
 
 	records int
 	// processing is the timeline of steps that have no event time.
@@ -57,17 +63,17 @@ type flow struct {
 
 // run carries a task through its tree. A failure ends the job, but only once every earlier chunk is done: so the error
 // is that of the first bad chunk, whatever the parallelism.
-func (p *pass) run(t task) {
-	p.task, p.records, p.letters, p.divided = t, 0, p.letters[:0], p.divided[:0]
-	p.worker.Now = t.now
-	p.current, p.since = t.root, time.Now()
-	if t.Records != nil {
-		defer t.Records.Release()
+func (p *pass) run() {
+	p.records, p.letters, p.divided = 0, p.letters[:0], p.divided[:0]
+	p.worker.Now = p.now
+	p.current, p.since = p.root, time.Now()
+	if p.Records != nil {
+		defer p.Records.Release()
 	}
-	err := p.carry()
+	err := p.guard(p.carry)
 	letters := p.job.letters
 	if err != nil || len(p.letters) > 0 {
-		if p.await(&letters.turn, t.overall) != nil {
+		if p.await(&letters.turn, p.overall) != nil {
 			return
 		}
 		// A reader that has gone may have seen some of this chunk's results first.
@@ -79,17 +85,21 @@ func (p *pass) run(t task) {
 			return
 		}
 	}
-	letters.share.done(t.overall, t.root.step.Name, p.records)
-	letters.turn.leave(t.overall)
+	letters.share.done(p.overall, p.root.step.Name, p.records)
+	letters.turn.leave(p.overall)
 	p.charge(nil)
 }
 
-func (p *pass) carry() (err error) {
+func (p *pass) guard(run func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("a fault in weir, in step %s: %v\n%s", p.current.step.Name, r, debug.Stack())
 		}
 	}()
+	return run()
+}
+
+func (p *pass) carry() (err error) {
 	batch := p.root.empty(p)
 	if p.Records != nil {
 		failures := p.failures(p.root, nil)
@@ -137,19 +147,29 @@ func (p *pass) charge(next *node) {
 
 // await waits for a turn. It returns at once if the chunk already has it.
 func (p *pass) await(t *turn, chunk uint64) error {
-	if t.enter(chunk, p.wake) {
-		return nil
+	if err := p.awaitEarlierPieces(); err != nil || t.enter(chunk, p.wake) {
+		return err
 	}
-	p.charge(p.current)
-	select {
-	case <-p.wake:
-	case <-p.job.ctx.Done():
+	defer p.beginWait()()
+	if !p.wake.take(p.job.ctx) {
 		return context.Cause(p.job.ctx)
 	}
-	now := time.Now()
-	p.current.waiting.Add(int64(now.Sub(p.since)))
-	p.since = now
 	return nil
+}
+
+func (p *pass) wait(done <-chan struct{}) {
+	defer p.beginWait()()
+	<-done
+}
+
+// beginWait books the time until end as the current step's waiting.
+func (p *pass) beginWait() (end func()) {
+	p.charge(p.current)
+	return func() {
+		now := time.Now()
+		p.current.waiting.Add(int64(now.Sub(p.since)))
+		p.since = now
+	}
 }
 
 // moments is the length of the chunk's timelines.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/host"
+	"github.com/weirstream/weir/internal/weirtest"
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
@@ -66,7 +67,7 @@ func (s scenario) run(t *testing.T, r *rand.Rand, parallelism, chunk int) map[st
 
 	w := newWorld()
 	w.feed(s.stream, func() int { return 1 + r.IntN(chunk) })
-	must(t, runJob(t, p, w.config(parallelism)))
+	weirtest.Must(t, runJob(t, p, w.config(parallelism)))
 	return w.written
 }
 
@@ -210,7 +211,7 @@ func TestEngineEqualsTheReference(t *testing.T) {
 func letterEvents(t *testing.T, rows []string) (numbers []int) {
 	for _, row := range rows {
 		var l host.Letter
-		must(t, json.Unmarshal([]byte(row[len("+I["):len(row)-1]), &l))
+		weirtest.Must(t, json.Unmarshal([]byte(row[len("+I["):len(row)-1]), &l))
 		if n, err := strconv.Atoi(strings.TrimPrefix(l.Place, "event ")); err == nil && l.Replay {
 			numbers = append(numbers, n)
 		}
