@@ -100,8 +100,43 @@ func (c *call) addAll(p *pool, ids []uint32, v *record.Vector, rows []int32) {
 
 // warm prepares for a pass of changes.
 func (c *call) warm(p *pool, ids []uint32, v *record.Vector, rows []int32) {
-	if c.values.at != 0 && c.best == 0 {
-		c.values.warm(p, ids, func(i int) value { return c.encoder.one(v, int(rows[i])).value })
+	if c.values.at == 0 || c.best != 0 {
+		return
+	}
+	var hashes [passSize]uint32
+	for i := range ids {
+		hashes[i] = c.encoder.one(v, int(rows[i])).hash()
+	}
+	c.values.warm(p, ids, hashes[:])
+}
+
+// changeAll is change for each row whose sign is not 0 and whose value is not NULL.
+func (c *call) changeAll(p *pool, ids []uint32, v *record.Vector, rows []int32, signs []int64) {
+	if c.values.at != 0 || c.terms != nil || v != nil && len(v.Nulls) > 0 || c.sum != 0 && !c.input.IsInteger() {
+		for i, id := range ids {
+			if signs[i] != 0 && (v == nil || !v.IsNull(int(rows[i]))) {
+				c.change(p.heap, p.entry(id), v, int(rows[i]), signs[i])
+			}
+		}
+		return
+	}
+	words, stride := p.words, p.stride
+	for i, id := range ids {
+		words[int(id)*stride+c.count] += uint64(signs[i])
+	}
+	if c.sum != 0 {
+		changeInts(words[c.sum:], stride, ids, v.Ints, rows, signs)
+	}
+}
+
+// changeInts is addInts for values that are multiplied by their signs.
+func changeInts(words []uint64, stride int, ids []uint32, values []int64, rows []int32, signs []int64) {
+	for i, id := range ids {
+		at, sign := int(id)*stride, signs[i]
+		s, flip := words[at:at+2:at+2], uint64(sign>>63)
+		n := uint64(values[rows[i]]&-(sign&1)) ^ flip
+		lo, carry := bits.Add64(s[0], n, flip&1)
+		s[0], s[1] = lo, (s[1]+(carry+uint64(int64(n)>>63))<<1)|uint64(sign&1)
 	}
 }
 

@@ -75,7 +75,10 @@ type hostCalls struct {
 	encoder          encoder
 	traced           *record.Batch
 	notNull          group
-	digests          [passSize]value
+	// These are of a pass of rows: the digests, their hashes, and what admit returns.
+	digests [passSize]value
+	hashes  [passSize]uint32
+	signs   [passSize]int64
 }
 
 func newHostCalls(s *state) *hostCalls {
@@ -108,20 +111,44 @@ func (c *hostCalls) add(t *turn, groups []group, _ bool) (bool, error) {
 			c.addInserts(g)
 			continue
 		}
-		for i, id := range g.ids {
-			if i%passSize == 0 {
-				c.prepare(t, g, i)
-			}
-			e, row, digest := g.pool.entry(id), g.rows[i], c.digests[i%passSize]
-			if sign, err := c.admit(t, e, row, digest); err != nil {
+		for from := 0; from < len(g.ids); from += passSize {
+			if err := c.addChanges(t, c.prepare(t, g, from)); err != nil {
 				return false, err
-			} else if sign != 0 {
-				c.apply(t, e, row, sign, digest)
 			}
 		}
 	}
 	return len(t.failed) == failures, nil
 }
+
+// addChanges is admit and apply for a pass of rows, with the calls left to loops of their own.
+func (c *hostCalls) addChanges(t *turn, g group) error {
+	signs, changes := c.signs[:len(g.ids)], t.Batch.Changes
+	for i, row := range g.rows {
+		if signs[i] = 1; len(changes) > 0 {
+			signs[i] = signOf[changes[row]&3]
+		}
+	}
+	for i, id := range g.ids {
+		e, sign := g.pool.entry(id), signs[i]
+		// As a rule the entry has rows both before and after.
+		if e[c.rows]+uint64(sign>>63) > 0 && started(e) && (!c.Verified || c.seen.shift(c.heap, e, c.digests[i], c.hashes[i], sign)) {
+			e[c.rows] += uint64(sign)
+			continue
+		}
+		var err error
+		if signs[i], err = c.admit(t, e, g.rows[i], c.digests[i]); err != nil {
+			return err
+		} else if signs[i] != 0 {
+			c.countRow(t, e, g.rows[i], sign, c.digests[i])
+		}
+	}
+	for i, call := range c.all {
+		call.changeAll(g.pool, g.ids, c.inputs[i], g.rows, signs)
+	}
+	return nil
+}
+
+var signOf = [4]int64{record.Insert: 1, record.UpdateBefore: -1, record.UpdateAfter: 1, record.Delete: -1}
 
 func (c *hostCalls) addInserts(g group) {
 	words, stride := g.pool.words, g.pool.stride
@@ -158,11 +185,6 @@ func (c *hostCalls) digest(t *turn, row int32) value {
 	if !c.Verified {
 		return value{}
 	}
-	if len(c.distinct) == 1 && c.Window.Kind != plan.Hop {
-		if v := c.distinct[0]; v.Type.Kind.InInts() && !v.IsNull(int(row)) {
-			return intValue(v.Ints[row]) // what the general case gives, sooner
-		}
-	}
 	b := appendRow(slices.Grow(c.encoder.buffer[:0], 32), c.distinct, int(row))
 	if c.Window.Kind == plan.Hop {
 		// So that a retraction matches in all of its windows, or in none.
@@ -172,18 +194,33 @@ func (c *hostCalls) digest(t *turn, row int32) value {
 	return itemOf(b).digest().value
 }
 
-// prepare makes the digests of a pass of rows, and warms the slots of the bags that they will reach.
-func (c *hostCalls) prepare(t *turn, g group, from int) {
+// prepare returns a pass of rows. It makes their digests, and warms the slots of the bags that they will reach.
+func (c *hostCalls) prepare(t *turn, g group, from int) group {
 	to := min(from+passSize, len(g.ids))
-	ids, rows := g.ids[from:to], g.rows[from:to]
+	g.ids, g.rows = g.ids[from:to], g.rows[from:to]
 	if c.Verified {
-		for i, row := range rows {
-			c.digests[i] = c.digest(t, row)
-		}
-		c.seen.warm(g.pool, ids, func(i int) value { return c.digests[i] })
+		c.digestAll(t, g.rows)
+		c.seen.warm(g.pool, g.ids, c.hashes[:])
 	}
 	for i, call := range c.all {
-		call.warm(g.pool, ids, c.inputs[i], rows)
+		call.warm(g.pool, g.ids, c.inputs[i], g.rows)
+	}
+	return g
+}
+
+func (c *hostCalls) digestAll(t *turn, rows []int32) {
+	digests := c.digests[:len(rows)]
+	if v := c.distinct; len(v) == 1 && c.Window.Kind != plan.Hop && v[0].Type.Kind.InInts() && len(v[0].Nulls) == 0 {
+		for i, row := range rows {
+			digests[i] = intValue(v[0].Ints[row]) // what digest gives, sooner
+		}
+	} else {
+		for i, row := range rows {
+			digests[i] = c.digest(t, row)
+		}
+	}
+	for i, d := range digests {
+		c.hashes[i] = d.hash()
 	}
 }
 
@@ -200,13 +237,18 @@ func (c *hostCalls) admit(t *turn, e []uint64, row int32, digest value) (sign in
 	return 0, t.fail(int(row), errUnmatched)
 }
 
-func (c *hostCalls) apply(t *turn, e []uint64, row int32, sign int64, digest value) {
+// countRow is apply without the calls.
+func (c *hostCalls) countRow(t *turn, e []uint64, row int32, sign int64, digest value) {
 	if !started(e) {
 		e[header] = headerAt(t.Position + int64(row))
 	}
 	if c.addRows(e, uint64(sign)); c.Verified {
 		c.seen.change(c.heap, e, item{value: digest}, sign)
 	}
+}
+
+func (c *hostCalls) apply(t *turn, e []uint64, row int32, sign int64, digest value) {
+	c.countRow(t, e, row, sign, digest)
 	for i, call := range c.all {
 		if v := c.inputs[i]; v == nil || !v.IsNull(int(row)) {
 			call.change(c.heap, e, v, int(row), sign)

@@ -64,7 +64,7 @@ func (n *Inspection) add(d Description, l *layout, s section, p *pool, id uint32
 		decodeList(b, row.bytes())
 	case d.Kind == kindSettle:
 		for slot := range l.rows.all(p.heap, e) {
-			row := p.heap.item(valueAt(slot))
+			row := p.heap.item(slot.value)
 			decodeList(b, row.bytes())
 		}
 	case s.kind != sectionSliding && (started(e) || d.Kind == kindProcess && e[processList] != 0):

@@ -100,8 +100,8 @@ func appendOwned(b []byte, p *pool, e []uint64) []byte {
 		}
 		b = binary.AppendUvarint(b, uint64(f.len(p.heap, e)))
 		for slot := range f.all(p.heap, e) {
-			it := p.heap.item(valueAt(slot))
-			b = binary.AppendUvarint(binary.AppendUvarint(sized(b, it.bytes()), slot[slotCount]), f.stamp(slot))
+			it := p.heap.item(slot.value)
+			b = binary.AppendUvarint(binary.AppendUvarint(sized(b, it.bytes()), slot.count), slot.stamp)
 		}
 	}
 	return b

@@ -77,8 +77,8 @@ func (u *upgrade) liveRows(p *pool, ids []uint32) {
 		e := p.entry(id)
 		old[f.at], e[f.at] = e[f.at], 0
 		for slot := range f.all(p.heap, old) {
-			row := p.heap.item(valueAt(slot))
-			f.add(p.heap, e, itemOf(recode(row.bytes(), u.was.State, u.to.State)), slot[slotCount], f.stamp(slot))
+			row := p.heap.item(slot.value)
+			f.add(p.heap, e, itemOf(recode(row.bytes(), u.was.State, u.to.State)), slot.count, slot.stamp)
 		}
 		f.clear(p.heap, old)
 	}
