@@ -3,11 +3,13 @@ package formats_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/weirstream/weir/formats"
 	"github.com/weirstream/weir/record"
 )
 
@@ -53,6 +55,14 @@ var workloads = []struct {
 	{"json-typed", "json", "t timestamp, d double, m decimal, b bool", func(r *rand.Rand) string {
 		return fmt.Sprintf(`{"t":"2024-03-%02d 12:%02d:14.%03d","d":%.2f,"m":%.2f,"b":true}`, 1+r.IntN(28), r.IntN(60), r.IntN(1000), r.NormFloat64()*50, r.Float64()*1000)
 	}},
+	{"json-bids", "json", "auction long, bidder long, price long, date_time timestamp, extra string", func(r *rand.Rand) string {
+		return fmt.Sprintf(`{"auction":%d,"bidder":%d,"price":%d,"channel":"web","url":"https://shop.example/item/%[1]d?from=web","date_time":"2024-03-01 12:00:%02[4]d.%03d","extra":"%s"}`,
+			1e5+r.IntN(1000), 1e5+r.IntN(1000), r.IntN(1<<r.IntN(27)), r.IntN(60), r.IntN(1000), strings.Repeat("x", 16+r.IntN(32)))
+	}},
+	{"json-counts", "json", "word string, count long, window_start timestamp, window_end timestamp", func(r *rand.Rand) string {
+		return fmt.Sprintf(`{"word":"%s","count":%d,"window_start":"2024-03-01 12:00:00","window_end":"2024-03-01 12:01:00"}`,
+			strings.Repeat("w", 1+r.IntN(12)), r.IntN(1<<r.IntN(8)))
+	}},
 	{"json-escapes", "json", "s string", func(r *rand.Rand) string {
 		return `{"s":"` + words(r, 20, `caf\u00e9`, `\"quoted\"`, `line\n`, `plain`, `\u4e16\u754c`) + `"}`
 	}},
@@ -63,6 +73,9 @@ var workloads = []struct {
 			m = append(m, fmt.Sprintf(`"a_column_named_%d":%d`, i, r.IntN(1000)))
 		}
 		return object(m...)
+	}},
+	{"json-long-string", "json", sensorColumns, func(r *rand.Rand) string {
+		return object(append(reading(r), `"more":"`+words(r, 50_000, "the", "quick", "brown", "fox")+`"`)...)
 	}},
 	{"json-1MB", "json", sensorColumns, func(r *rand.Rand) string {
 		return object(append(reading(r), `"more":[`+words(r, 30_000, `{"a":1.5,"b":"some words in a string"},`, `[1,2,3,4,5,6,7,8,9,10,11],`)+`0]`)...)
@@ -98,7 +111,7 @@ func chunksOf(next func(*rand.Rand) string) (chunks [][]byte, records int) {
 		for ; len(chunk) < 256<<10; records++ {
 			chunk = append(append(chunk, next(r)...), '\n')
 		}
-		chunks = append(chunks, chunk)
+		chunks = append(chunks, slices.Grow(chunk, formats.Spare))
 	}
 	return chunks, records
 }
@@ -131,7 +144,7 @@ func BenchmarkRead(b *testing.B) {
 			measure(b, count, func() {
 				for _, chunk := range chunks {
 					records = d.Split(records[:0], chunk[:f.Cut(chunk)])
-					if _, err := d.Decode(chunk, records, stop); err != nil {
+					if _, err := formats.DecodeInPlace(d, chunk, records, stop); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -76,19 +76,22 @@ func (d *dialect) newEncoder(style *jsonStyle, fields []jsonField) rowEncoder {
 type changeDecoder struct {
 	jsonReader
 	envelope, row *object
-	// scanned has the envelope's own token, then its members'. Members are those that metadata is read from.
+	// scanned has the envelope's own token, then its members'. Members are those of the envelope that is being read.
 	scanned, members  []token
 	columns, metadata []jsonColumn
 	readEnvelope      func() error
 	// block has the fields of the rows that were emitted, and that are not in the columns yet.
 	block []token
+	// envelopes has the members of a block's records that are filled, whose origins are beside them.
+	envelopes []token
+	filled    []record.Span
+	origins   []int32
 }
 
 func (d *dialect) newDecoder(spec Spec, how reading, physical record.Schema) *changeDecoder {
 	c := &changeDecoder{envelope: newObject(d.envelope(record.RowOf(physical)), spec.Module), row: newObject(physical, spec.Module)}
 	c.reader, c.loose, c.zeroDates = newReader(how, spec.schema()), spec.Module, true
-	c.scanned = make([]token, 1+c.envelope.width)
-	c.members = c.scanned[1:]
+	c.scanned, c.envelopes = make([]token, 1+c.envelope.width), make([]token, blockSize*c.envelope.width)
 	var vectors []*record.Vector
 	for i, column := range slices.DeleteFunc(slices.Clone(spec.Columns), func(c plan.Column) bool { return c.Unused }) {
 		if m, ok := d.metadata[metadataKey(column.Metadata)]; ok {
@@ -111,20 +114,24 @@ func (d *changeDecoder) Decode(data []byte, records []record.Span, fail plan.Fai
 	return b, err
 }
 
-func (d *changeDecoder) readBlock(records []record.Span, offset, first int) bool {
-	b := d.batch
-	d.block = d.block[:0]
+func (d *changeDecoder) readBlock(records []record.Span, first int) bool {
+	b, width := d.batch, d.envelope.width
+	// Tombstones are empty, and follow each delete.
+	d.filled, d.origins, d.block = d.filled[:0], d.origins[:0], d.block[:0]
 	for i, s := range records {
-		if s.Len == 0 {
-			continue
+		if s.Len > 0 {
+			d.filled, d.origins = append(d.filled, s), append(d.origins, int32(first+i))
 		}
-		start := int(s.Start) - offset
-		clear(d.members)
-		if d.text[start] != '{' || d.object(d.envelope, d.members, start, 0) != start+int(s.Len) || d.readEnvelope() != nil {
+	}
+	if !d.sweepRecords(d.envelope, d.envelopes, d.filled) {
+		return false
+	}
+	for i, origin := range d.origins {
+		if d.members = d.envelopes[i*width:][:width]; d.readEnvelope() != nil {
 			return false
 		}
 		for len(b.Origins) < len(b.Changes) {
-			b.Origins = append(b.Origins, int32(first+i))
+			b.Origins = append(b.Origins, origin)
 		}
 	}
 	return d.appendBlock(d.columns, d.block, d.row.width)
@@ -137,7 +144,7 @@ func (d *changeDecoder) read(start, end int) error {
 	case d.scanned[0].kind != objectToken:
 		return d.mismatch(d.scanned[0], "a JSON object")
 	}
-	d.block = d.block[:0]
+	d.members, d.block = d.scanned[1:], d.block[:0]
 	if err := d.readEnvelope(); err != nil {
 		return err
 	}

@@ -71,14 +71,14 @@ func (d *csvDecoder) Decode(data []byte, records []record.Span, fail plan.Fail) 
 	return d.decode(d, data, records, fail)
 }
 
-func (d *csvDecoder) readBlock(records []record.Span, offset, first int) bool {
+func (d *csvDecoder) readBlock(records []record.Span, first int) bool {
 	text, width := d.text, d.format.fields
 	if width > maxBlockFields || d.comments {
 		return false
 	}
 	d.block = slices.Grow(d.block[:0], len(records)*width)[:len(records)*width]
 	for row, s := range records {
-		start, end := int(s.Start)-offset, int(s.Start+s.Len)-offset
+		start, end := int(s.Start), int(s.Start+s.Len)
 		if start == end || text[end-1] == '\n' || cutsCharacter(text, start, end) {
 			return false
 		}
@@ -154,17 +154,8 @@ func (d *csvDecoder) appendColumn(c *csvColumn, fields []csvField, width int) er
 // appendDigitFields goes on for as long as the fields are only digits.
 func appendDigitFields(v *record.Vector, text []byte, largest int64, fields []csvField, at, width int) int {
 	for ; at < len(fields); at += width {
-		start, count := int(fields[at].Start), int(fields[at].Len)
-		if count == 0 || count > maxWordDigits || start+maxWordDigits > len(text) {
-			break
-		}
-		w := word(text, start)
-		n, others := leadingDigits(w, count), markNonDigits(w)<<(-8*count&63)
-		if count > 8 {
-			w = word(text, start+count-8)
-			n, others = n*1e8+eightDigits(w), others|markNonDigits(w)
-		}
-		if others != 0 || n > largest {
+		n := digitsValue(text, fields[at].Span)
+		if uint64(n) > uint64(largest) {
 			break
 		}
 		v.Ints = append(v.Ints, n)

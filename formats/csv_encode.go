@@ -61,7 +61,7 @@ func (e *csvEncoder) appendRow(data []byte, b *record.Batch, row int) (_ []byte,
 		case v.IsNull(row):
 			data = append(data, e.nullLiteral...)
 		case kind.IsInteger() && e.bareNumbers:
-			data = appendInt(data, v.Ints[row])
+			data = record.AppendInt(data, v.Ints[row])
 		case kind == record.String:
 			data, err = e.appendText(data, v.Data[v.Spans[row].Start:][:v.Spans[row].Len])
 		default:

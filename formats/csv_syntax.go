@@ -92,7 +92,10 @@ func (s *csvSyntax) Cut(data []byte) int {
 
 // split appends the records of data, but for blank lines and comments.
 func (s *csvSyntax) split(records []record.Span, data []byte) []record.Span {
-	special := -1
+	special := s.nextSpecial(data, 0)
+	if special == len(data) && !s.comments && !isSpace(s.delimiter) {
+		return splitLines(records, data, false)
+	}
 	for start := 0; start < len(data); {
 		if special < start {
 			special = s.nextSpecial(data, start)

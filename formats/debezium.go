@@ -37,8 +37,9 @@ func configureDebezium(name string, spec Spec) func(*changeDecoder) func() error
 	}
 	return func(d *changeDecoder) func() error {
 		opSlot, payloadSlot := d.envelope.slotOf("op"), d.envelope.slotOf("payload")
-		before, after := d.members[d.envelope.slotOf("before"):], d.members[d.envelope.slotOf("after"):]
+		beforeSlot, afterSlot := d.envelope.slotOf("before"), d.envelope.slotOf("after")
 		return func() error {
+			before, after := d.members[beforeSlot:], d.members[afterSlot:]
 			if payload := d.members[payloadSlot:]; d.members[opSlot].kind == absent {
 				if payload[0].kind == nullToken {
 					return nil

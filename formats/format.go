@@ -61,6 +61,18 @@ type Decoder interface {
 	Decode(data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error)
 }
 
+// Spare is how much capacity beyond its data lets DecodeInPlace do without a copy.
+const Spare = padding
+
+// DecodeInPlace is Decode for a piece of a file whose memory is the caller's alone. The decoder may write to the
+// capacity behind data, and changes data itself for moments.
+func DecodeInPlace(d Decoder, data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error) {
+	if borrower, ok := d.(interface{ lend() }); ok {
+		borrower.lend()
+	}
+	return d.Decode(data, records, fail)
+}
+
 // Encoder turns rows into records.
 type Encoder interface {
 	// Encode appends a record for each row to data, and its span to records. With lines, it adds a line end after each

@@ -76,6 +76,7 @@ func FuzzJSON(f *testing.F) {
 	f.Add(`{"s":"a","n":12,"x":true}`, `{"s":"a\n\u00e9","n":"12","x":-1.5e3}`)
 	f.Add(`{"a_long_key_with_many_letters": null, "n": 1234567890123, "s": {"k": [1, "a b"]}}`, `{ "n" : -0.0 , "n" : 1e2 }`)
 	f.Add(`{"s":false,"n":0,"x":0.5}`, `{"s":"é"`)
+	f.Add(`{"x":{"y":[1],"z":{"a":0.5}},"s":"`+strings.Repeat("long ", 40)+`"}`, `{"x":{"y":"","z":null},"s":"`+strings.Repeat("long ", 40)+`\t"}`)
 	format := mustCreate(f, "json", "s string?, n long?")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		var messages, want []string
@@ -98,6 +99,15 @@ func FuzzJSON(f *testing.F) {
 		expect(t, strings.Join(outcomes(t, d, data, records), "\n"), strings.Join(want, "\n"))
 		for i := range records { // alone, a good message takes the way of a block
 			expect(t, outcomes(t, d, data, records[i:i+1])[0], want[i])
+		}
+		// Blocks of one message teach the order in which the other is swept.
+		for _, block := range [][]int{{0, 0, 0, 0}, {0, 2, 0, 2}, {2, 0, 2, 0}, {2, 2, 2, 2}, {2, 0, 0, 2}} {
+			var swept, wanted []string
+			for _, i := range block {
+				swept, wanted = append(swept, messages[i]), append(wanted, want[i])
+			}
+			data, records := join(swept...)
+			expect(t, strings.Join(outcomes(t, d, data, records), "\n"), strings.Join(wanted, "\n"))
 		}
 	})
 }

@@ -82,13 +82,16 @@ func encode(e formats.Encoder, b *record.Batch) (string, error) {
 }
 
 // decode returns a line for each row, as print spells it, and one that starts with "! " for each failed record.
+// It decodes in place, which for data with no spare capacity is the same as Decode.
 func decode(d formats.Decoder, data []byte, records []record.Span) string {
-	byRecord := make([]string, len(records))
-	b, err := d.Decode(data, records, func(i int, cause error) error {
+	byRecord, before := make([]string, len(records)), string(data)
+	b, err := formats.DecodeInPlace(d, data, records, func(i int, cause error) error {
 		byRecord[i] += "! " + cause.Error() + "\n"
 		return nil
 	})
-	if err != nil {
+	if string(data) != before {
+		panic("the data has changed")
+	} else if err != nil {
 		return "stopped: " + err.Error() + "\n"
 	}
 	for _, v := range b.Columns {
@@ -123,6 +126,8 @@ func readFile(f formats.Format, file string, step int) string {
 		if arrived < len(data) {
 			chunk = chunk[:started.Cut(chunk)]
 		}
+		// Some chunks have room behind them, which is not blank.
+		chunk = append(chunk[:len(chunk):len(chunk)], strings.Repeat(`"}`, len(chunk)%3*formats.Spare)...)[: len(chunk) : len(chunk)+len(chunk)%3*formats.Spare]
 		out.WriteString(decode(d, chunk, d.Split(nil, chunk)))
 		at += len(chunk)
 	}
@@ -135,7 +140,7 @@ func join(messages ...string) (data []byte, records []record.Span) {
 		records = append(records, record.Span{Start: uint32(len(data)), Len: uint32(len(m))})
 		data = append(data, m...)
 	}
-	return data, records
+	return slices.Clip(data), records
 }
 
 func readMessages(f formats.Format, messages ...string) string {

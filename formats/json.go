@@ -22,6 +22,7 @@ type jsonFormat struct {
 // jsonRecords is the part of a Decoder that does not depend on how a file is laid out.
 type jsonRecords interface {
 	Decode(data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error)
+	lend()
 }
 
 func newJSONFormat(changelog bool, newDecoder func() jsonRecords, newEncoder func() rowEncoder) *jsonFormat {
@@ -157,21 +158,11 @@ func (d *rowDecoder) Decode(data []byte, records []record.Span, fail plan.Fail) 
 	return d.decode(d, data, records, fail)
 }
 
-func (d *rowDecoder) readBlock(records []record.Span, offset, first int) bool {
-	text, width := d.text, d.row.width
+func (d *rowDecoder) readBlock(records []record.Span, first int) bool {
+	width := d.row.width
 	block := d.block[:len(records)*width]
-	clear(block)
-	for row, s := range records {
-		start, tokens := int(s.Start)-offset, block[row*width:]
-		m, i := scanPredicted(text, tokens, &d.row.start, start)
-		if m != nil && text[start] == '{' {
-			i = d.restOfObject(d.row, tokens, m, i, 0)
-		} else if m != nil {
-			return false
-		}
-		if i != start+int(s.Len) {
-			return false
-		}
+	if !d.sweepRecords(d.row, block, records) {
+		return false
 	}
 	d.addOrigins(first, len(records))
 	return d.appendBlock(d.columns, block, width)

@@ -1,10 +1,10 @@
 package formats
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
@@ -83,13 +83,16 @@ func (s *jsonStyle) appendObject(dst []byte, fields []jsonField, vectors []*reco
 		dst = appendShort(dst, f.key)
 		switch kind := v.Type.Kind; { // the commonest values are spared a call
 		case !null && kind.IsInteger():
-			dst = appendInt(dst, v.Ints[row])
+			dst = record.AppendInt(dst, v.Ints[row])
 			continue
 		case !null && kind == record.String:
-			if longer, ok := appendShortString(dst, v.Data, v.Spans[row]); ok {
+			if longer, ok := appendPlainString(dst, v.Data, v.Spans[row]); ok {
 				dst = longer
 				continue
 			}
+		case !null && kind == record.Decimal:
+			dst = record.AppendDecimal(dst, v.Decimals[row], v.Type.Scale)
+			continue
 		case !null && kind.IsTimestamp():
 			if len(f.spelled) == 0 || f.micros != v.Ints[row] {
 				f.micros, f.spelled = v.Ints[row], s.appendQuoted(f.spelled[:0], v, row)
@@ -121,7 +124,7 @@ func (s *jsonStyle) appendValue(dst []byte, f *jsonField, v *record.Vector, i in
 	case record.String:
 		return s.appendText(dst, v.Data[v.Spans[i].Start:][:v.Spans[i].Len])
 	case record.Int8, record.Int16, record.Int32, record.Int64:
-		return appendInt(dst, v.Ints[i]), nil
+		return record.AppendInt(dst, v.Ints[i]), nil
 	case record.Bool, record.Decimal:
 		return appendBare(dst, v, i, 0), nil
 	case record.Float32, record.Float64:
@@ -190,23 +193,28 @@ func (s *jsonStyle) appendText(dst, text []byte) ([]byte, error) {
 
 var escapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
 
-// appendShortString is appendString for up to 16 plain ASCII characters, with no branch on their number.
-// It reports whether the string was one such.
-func appendShortString(dst, data []byte, s record.Span) ([]byte, bool) {
-	const most = 16
-	start, length, at := int(s.Start), int(s.Len), len(dst)
-	if length > most || start+most > len(data) || at+most+2 > cap(dst) {
+// appendPlainString is appendString for ASCII that needs no escape, with no branch on its length within 16 bytes.
+// It reports whether the string was such, and had the room around it.
+func appendPlainString(dst, data []byte, s record.Span) ([]byte, bool) {
+	const step = 16
+	length, at := int(s.Len), len(dst)
+	if int(s.Start)+length+step > len(data) || at+length+step+1 > cap(dst) {
 		return nil, false
 	}
-	first, second := word(data, start), word(data, start+8)
-	plain := firstMark(markSpecial(first) | first&highBits)
-	plain += firstMark(markSpecial(second)|second&highBits) & -(plain >> 3)
-	out := dst[at : at+most+2]
-	out[0] = '"'
-	binary.LittleEndian.PutUint64(out[1:], first)
-	binary.LittleEndian.PutUint64(out[9:], second)
-	out[1+length] = '"'
-	return dst[:at+length+2], plain >= length
+	from, to := unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), s.Start), unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), at+1)
+	for i := 0; ; i += step {
+		first, second := wordAt(from, i), wordAt(from, i+8)
+		*(*[2]uint64)(unsafe.Add(to, i)) = [2]uint64{first, second}
+		first, second = markSpecial(first)|first&highBits, markSpecial(second)|second&highBits
+		if left := length - i; left <= step {
+			plain := firstMark(first)
+			dst = dst[:at+length+2]
+			dst[at], dst[at+length+1] = '"', '"'
+			return dst, plain+firstMark(second)&-(plain>>3) >= left
+		} else if first|second != 0 {
+			return nil, false
+		}
+	}
 }
 
 // appendString appends text in quotes, and reports whether it is UTF-8.

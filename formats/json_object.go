@@ -2,6 +2,7 @@ package formats
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/weirstream/weir/record"
 )
@@ -26,6 +27,7 @@ type object struct {
 	recent [1 << recentBits]*member
 	// stranger stands in for a member that is not worth remembering.
 	stranger member
+	sweeping
 }
 
 // Limits on what an object remembers.
@@ -39,7 +41,7 @@ const (
 type member struct {
 	// leadIn runs from the brace or comma before the key up to the value. Words has its first bytes, under masks.
 	leadIn       string
-	words, masks [2]uint64
+	words, masks [4]uint64
 	next         *member
 	// slot is negative if the value is not wanted.
 	slot   int
@@ -49,7 +51,7 @@ type member struct {
 }
 
 // nobody is a member that matches no input.
-var nobody = &member{words: [2]uint64{1}}
+var nobody = &member{words: [4]uint64{1}}
 
 func newObject(schema record.Schema, loose bool) *object {
 	o := &object{
@@ -85,6 +87,17 @@ func (o *object) slotOf(path ...string) int {
 func (m *member) isAt(text []byte, i int) bool {
 	return word(text, i)&m.masks[0] == m.words[0] && word(text, i+8)&m.masks[1] == m.words[1] &&
 		(len(m.leadIn) <= 16 || i+len(m.leadIn) <= len(text) && string(text[i:i+len(m.leadIn)]) == m.leadIn)
+}
+
+// differs compares the first two words of the lead-in with the text at i, and differsLater the other two.
+func (m *member) differs(text unsafe.Pointer, i int) bool {
+	words := (*[4]uint64)(unsafe.Add(text, i))
+	return words[0]&m.masks[0] != m.words[0] || words[1]&m.masks[1] != m.words[1]
+}
+
+func (m *member) differsLater(text unsafe.Pointer, i int) bool {
+	words := (*[4]uint64)(unsafe.Add(text, i))
+	return words[2]&m.masks[2] != m.words[2] || words[3]&m.masks[3] != m.words[3]
 }
 
 // object scans the object at i into tokens, which are all absent.
@@ -189,7 +202,7 @@ func (s *jsonScanner) newMember(o *object, key token, leadIn []byte) *member {
 	if len(o.members) < maxMembers && len(leadIn) <= maxLeadIn {
 		m = &member{next: nobody, slot: -1, leadIn: string(leadIn)}
 		o.members[m.leadIn] = m
-		for i, c := range leadIn[:min(len(leadIn), 16)] {
+		for i, c := range leadIn[:min(len(leadIn), 8*len(m.words))] {
 			m.words[i/8] |= uint64(c) << (i % 8 * 8)
 			m.masks[i/8] |= 0xff << (i % 8 * 8)
 		}

@@ -1,6 +1,10 @@
 package formats
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/weirstream/weir/record"
+)
 
 // literal is true, false or null, as the first bytes of a word.
 type literal struct {
@@ -41,7 +45,9 @@ func scanPredicted(padded []byte, tokens []token, m *member, i int) (*member, in
 		case c == '"':
 			marks := markSpecial(wordAt(text, end))
 			for ; marks == 0; marks = markSpecial(wordAt(text, end)) {
-				end += 8
+				if end += 8; end-start > longString {
+					return m, i
+				}
 			}
 			if end += firstMark(marks) + 1; byteAt(text, end-1) != '"' {
 				return m, i
@@ -84,7 +90,7 @@ func scanPredicted(padded []byte, tokens []token, m *member, i int) (*member, in
 // digitsEnd returns the end of the digits from i on.
 func digitsEnd(text unsafe.Pointer, i int) int {
 	for ; ; i += 8 {
-		if marks := markNonDigits(wordAt(text, i)); marks != 0 {
+		if marks := record.NonDigits(wordAt(text, i)); marks != 0 {
 			return i + firstMark(marks)
 		}
 	}

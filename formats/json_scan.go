@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/segmentio/asm/ascii"
+
 	"github.com/weirstream/weir/record"
 )
 
@@ -50,6 +52,8 @@ type jsonScanner struct {
 	failedAt int
 	expected string
 	cause    error
+	// unwanted counts the objects that addUnwanted has made.
+	unwanted int
 }
 
 const failed = -1
@@ -83,13 +87,35 @@ func skipSpace(text []byte, i int) int {
 	return i
 }
 
+// longString is the length from which vector instructions are worth their calls.
+const longString = 128
+
 // skipPlain returns the position of the next quote, backslash or control character.
 func skipPlain(text []byte, i int) int {
-	for {
+	for long := i + longString; ; i += 8 {
 		if marks := markSpecial(word(text, i)); marks != 0 {
 			return i + firstMark(marks)
+		} else if i >= long {
+			i = skipPrintable(text, i+8) - 8
+			long = i + printablePiece
 		}
-		i += 8
+	}
+}
+
+const printablePiece = 2048
+
+// skipPrintable is skipPlain that may stop early, before a piece of text that is not all printable ASCII.
+func skipPrintable(text []byte, i int) int {
+	for {
+		piece := text[i:min(i+printablePiece, len(text))]
+		piece = piece[:indexFrom(piece, 0, '"')]
+		piece = piece[:indexFrom(piece, 0, '\\')]
+		if !ascii.ValidPrint(piece) {
+			return i
+		}
+		if i += len(piece); len(piece) < printablePiece {
+			return i
+		}
 	}
 }
 

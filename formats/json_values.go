@@ -22,9 +22,6 @@ type jsonColumn struct {
 	name   string
 	vector *record.Vector
 	slot   int
-	// isString and largest pick the fast ways.
-	isString bool
-	largest  int64
 	// unit, if set, says that the value is a count of this since the epoch.
 	unit time.Duration
 	// parts are the fields of a row, the element of a list, or the key and value of a map.
@@ -36,7 +33,7 @@ type jsonColumn struct {
 
 func (r *jsonReader) newColumn(name string, v *record.Vector, slot int) jsonColumn {
 	t := v.Type
-	c := jsonColumn{name: name, vector: v, slot: slot, isString: t.Kind == record.String, largest: largestOf(t.Kind)}
+	c := jsonColumn{name: name, vector: v, slot: slot}
 	if t.Kind == record.Row {
 		c.parts = r.newColumns(newObject(t.Fields, r.loose), v.Children)
 		return c
@@ -85,64 +82,15 @@ func (r *jsonReader) appendBlock(columns []jsonColumn, tokens []token, width int
 
 // appendColumn adds a column's value in each row of tokens.
 func (r *jsonReader) appendColumn(c *jsonColumn, tokens []token, width int) error {
-	for at := c.slot; ; at += width {
-		if c.isString {
-			at = appendPlainStrings(c.vector, tokens, at, width)
-		} else if c.largest >= 0 {
-			at = appendPlainInts(c.vector, r.text, c.largest, tokens, at, width)
-		}
-		if at >= len(tokens) {
-			return nil
-		}
-		if r.appendPlain(c, tokens[at]) {
-			continue
+	for at := c.slot; at < len(tokens); at += width {
+		if at = r.appendPlain(c, tokens, at, width); at >= len(tokens) {
+			break
 		}
 		if err := r.appendValue(c, tokens[at:]); err != nil {
 			return err
 		}
 	}
-}
-
-// appendPlain is a short cut past appendValue for a scalar that parses as it stands.
-func (r *jsonReader) appendPlain(c *jsonColumn, t token) bool {
-	v, s := c.vector, t.span()
-	switch {
-	case v.Type.Kind > record.Decimal || c.unit != 0 || t.isNull() || t.kind > plainString:
-		return false
-	case t.kind == boolToken && v.Type.Kind == record.Bool:
-		v.Ints = append(v.Ints, int64(len("false")-int(s.Len)))
-		return true
-	case t.kind == plainString:
-		s = t.inside()
-	}
-	return v.AppendParsed(bytesOf(r.text, s), r.zone) == nil
-}
-
-// appendPlainStrings and appendPlainInts go on for as long as the values are of the commonest kind.
-func appendPlainStrings(v *record.Vector, tokens []token, at, width int) int {
-	for ; at < len(tokens) && tokens[at].kind == plainString; at += width {
-		v.Spans = append(v.Spans, tokens[at].inside())
-	}
-	return at
-}
-
-func appendPlainInts(v *record.Vector, text []byte, largest int64, tokens []token, at, width int) int {
-	for ; at < len(tokens); at += width {
-		t := &tokens[at]
-		start, count := int(t.start), int(t.end-t.start)
-		if t.kind != digitsToken || count > maxWordDigits {
-			break
-		}
-		n := leadingDigits(word(text, start), count)
-		if count > 8 {
-			n = n*1e8 + eightDigits(word(text, start+count-8))
-		}
-		if n > largest {
-			break
-		}
-		v.Ints = append(v.Ints, n)
-	}
-	return at
+	return nil
 }
 
 // appendValue adds the value of the first token. Those of a row's fields follow it.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	vector "github.com/segmentio/asm/utf8"
@@ -53,14 +54,54 @@ func cutLines(data []byte) int {
 
 // splitLines is Split for such a format.
 func splitLines(records []record.Span, data []byte, keepBlank bool) []record.Span {
-	for start := 0; start < len(data); {
-		end := indexFrom(data, start, '\n')
-		if line := lineSpan(data, start, end); keepBlank || data[start] > ' ' || !isBlank(bytesOf(data, line)) {
-			records = append(records, line)
+	kept := len(records)
+	records = appendLines(records, data)
+	for _, s := range records[kept:] {
+		if data[s.Start] <= ' ' || data[s.Start+s.Len-1] == '\r' {
+			if s = lineSpan(data, int(s.Start), int(s.Start+s.Len)); !keepBlank && isBlank(bytesOf(data, s)) {
+				continue
+			}
 		}
-		start = end + 1
+		records[kept] = s
+		kept++
+	}
+	return records[:kept]
+}
+
+// appendLines appends the span of each line, up to its line feed. A search waits for the one before it, and for a short
+// line that is most of its time, so two halves of the data are searched in turn.
+func appendLines(records []record.Span, data []byte) []record.Span {
+	const shortLine = 512
+	start := 0
+	if len(data) > 2*shortLine && bytes.IndexByte(data[:shortLine], '\n') >= 0 {
+		first, count := len(records), bytes.Count(data[:len(data)/2], []byte{'\n'})
+		records = slices.Grow(records, 2*count)[:first+2*count]
+		var found int
+		start, found = searchInTurn(records[first:], data, cutLines(data[:len(data)/2]))
+		records = records[:first+count+found]
+	}
+	for start < len(data) {
+		end := indexFrom(data, start, '\n')
+		records, start = append(records, span(start, end)), end+1
 	}
 	return records
+}
+
+// searchInTurn fills the first half of lines with those before a place in data, which are just so many, and the second
+// with those from there on. It returns the end of the latter, and how many they are.
+func searchInTurn(lines []record.Span, data []byte, late int) (_, found int) {
+	half, early := len(lines)/2, 0
+	for i := range half {
+		n := bytes.IndexByte(data[early:], '\n')
+		lines[i], early = record.Span{Start: uint32(early), Len: uint32(n)}, early+n+1
+		if found < i { // a long last line is not to be searched again and again
+			continue
+		}
+		if n = bytes.IndexByte(data[late:], '\n'); n >= 0 {
+			lines[half+i], late, found = record.Span{Start: uint32(late), Len: uint32(n)}, late+n+1, i+1
+		}
+	}
+	return late, found
 }
 
 // indexFrom returns the position of the first c from start on, or len(data).

@@ -31,7 +31,7 @@ func configureMaxwell(name string, spec Spec) func(*changeDecoder) func() error 
 		!slices.ContainsFunc(spec.Columns, func(c plan.Column) bool { return metadataKey(c.Metadata) == "table" && !c.Unused })
 	return func(d *changeDecoder) func() error {
 		isWanted, typeSlot := filter.forDecoder(d), d.envelope.slotOf("type")
-		data, old := d.members[d.envelope.slotOf("data"):], d.members[d.envelope.slotOf("old"):]
+		dataSlot, oldSlot := d.envelope.slotOf("data"), d.envelope.slotOf("old")
 		return func() error {
 			change := record.Insert
 			switch kind := d.textAt(typeSlot); string(kind) {
@@ -50,9 +50,9 @@ func configureMaxwell(name string, spec Spec) func(*changeDecoder) func() error 
 				return err
 			}
 			if change == record.UpdateAfter {
-				return d.emitUpdate(data, old)
+				return d.emitUpdate(d.members[dataSlot:], d.members[oldSlot:])
 			}
-			return d.emit(change, "data", data)
+			return d.emit(change, "data", d.members[dataSlot:])
 		}
 	}
 }

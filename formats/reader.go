@@ -1,12 +1,16 @@
 package formats
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
+	"unsafe"
+
+	vector "github.com/segmentio/asm/utf8"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -28,14 +32,21 @@ const padding = 32
 
 // reader is the frame of a decoder: it goes through the records, and takes back the rows of one that fails.
 //
-// It works on a copy of the chunk, which costs about 2 ns for a short record. In return a scanner needs no test for
-// the end, as zero bytes follow the text; and a string that had escapes can be added behind the chunk, so that every
-// string column is spans of the one buffer.
+// It works on a copy of the chunk, unless it may write behind the chunk itself. Zero bytes follow the text, so a scanner
+// needs no test for the end; and a string that had escapes is added behind those, so that every string column is spans
+// of the one buffer.
 type reader struct {
 	reading
 	text    []byte
 	batch   *record.Batch
 	strings []*record.Vector
+	// plain says that the text is ASCII with no backslash.
+	plain bool
+	// own is the memory for copies. Lent says that the next chunk's capacity may be used, and added how many bytes went
+	// behind the last.
+	own   []byte
+	lent  bool
+	added int
 	// packed has the spans in text of records that were copied one by one.
 	packed []record.Span
 }
@@ -63,28 +74,30 @@ type parser interface {
 	// read adds the rows of one record to the columns, and counts them in the batch's Len. A zero byte is at end.
 	read(start, end int) error
 	// readBlock adds the records' rows, a column at a time, and their origins, which count from first. Or it gives up
-	// and leaves the records to read, which knows what to say about them. The spans start at offset.
-	readBlock(records []record.Span, offset, first int) bool
+	// and leaves the records to read, which knows what to say about them.
+	readBlock(records []record.Span, first int) bool
 }
 
 // blockSize is how many records readBlock gets: few enough for their text and tokens to stay in the fastest cache.
 const blockSize = 128
 
 func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error) {
-	records, offset := r.copyIn(data, records)
-	sound := len(r.text) <= MaxRecordSize && isUTF8(r.text)
+	records = r.copyIn(data, records)
+	encoding := vector.Validate(r.text)
+	sound := len(r.text) <= MaxRecordSize && encoding.IsUTF8()
+	r.plain = encoding.IsASCII() && bytes.IndexByte(r.text, '\\') < 0
 	r.text = append(r.text, make([]byte, padding)...)
-	b := r.batch
+	b, size := r.batch, len(r.text)
 	b.Reset()
 	for first := 0; first < len(records); first += blockSize {
 		block := records[first:min(first+blockSize, len(records))]
-		if sound && p.readBlock(block, offset, first) {
+		if sound && p.readBlock(block, first) {
 			b.Len = len(b.Origins)
 			continue
 		}
 		b.Truncate(b.Len)
 		for i, s := range block {
-			if err := r.readOne(p, int(s.Start)-offset, int(s.Start+s.Len)-offset, sound); err != nil {
+			if err := r.readOne(p, int(s.Start), int(s.Start+s.Len), sound); err != nil {
 				if err = r.reject(first+i, err, fail); err != nil {
 					return nil, err
 				}
@@ -97,6 +110,9 @@ func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.
 	for _, v := range r.strings {
 		v.Data = r.text
 	}
+	if r.added = len(r.text) - size; unsafe.SliceData(r.text) != unsafe.SliceData(data) {
+		r.own = r.text
+	}
 	return b, nil
 }
 
@@ -107,21 +123,27 @@ func (r *reader) addOrigins(first, count int) {
 	record.Sequence(b.Origins[b.Len:], first, first+count)
 }
 
-// copyIn fills text, and returns the records' spans with the offset at which text starts. A broker's messages are
-// made into lines: the binary framing between them is not UTF-8, and would keep every block from readBlock.
-func (r *reader) copyIn(data []byte, records []record.Span) ([]record.Span, int) {
-	if len(records) < 2 || records[1].Start-records[0].Start-records[0].Len <= uint32(len("\r\n")) {
-		offset, end := extent(records)
-		r.text = append(r.text[:0], data[offset:end]...)
-		return records, offset
+func (r *reader) lend() { r.lent = true }
+
+// copyIn fills text, and returns the records' spans in it. A broker's messages are made into lines: the binary framing
+// between them is not UTF-8, and would keep every block from readBlock.
+func (r *reader) copyIn(data []byte, records []record.Span) []record.Span {
+	lent := r.lent
+	if r.lent = false; lent && cap(data)-len(data) >= padding+2*r.added {
+		r.text = data
+		return records
 	}
-	text, packed := r.text[:0], slices.Grow(r.packed[:0], len(records))[:len(records)]
+	if len(records) > 1 && records[0].Start == 0 && records[1].Start-records[0].Len <= uint32(len("\r\n")) {
+		r.text = append(r.own[:0], data...)
+		return records
+	}
+	text, packed := r.own[:0], slices.Grow(r.packed[:0], len(records))[:len(records)]
 	for i, s := range records {
 		packed[i] = record.Span{Start: uint32(len(text)), Len: s.Len}
 		text = append(append(text, bytesOf(data, s)...), '\n')
 	}
 	r.text, r.packed = text, packed
-	return packed, 0
+	return packed
 }
 
 func (r *reader) readOne(p parser, start, end int, sound bool) error {
@@ -130,10 +152,10 @@ func (r *reader) readOne(p parser, start, end int, sound bool) error {
 			return err
 		}
 	}
-	behind := r.text[end]
-	r.text[end] = 0
+	text, behind := r.text, r.text[end]
+	text[end] = 0
 	err := p.read(start, end)
-	r.text[end] = behind
+	text[end], r.text[end] = behind, behind // the text may have moved, and have been the caller's
 	return err
 }
 

@@ -1,10 +1,10 @@
 package formats
 
 import (
-	"encoding/binary"
 	"math/bits"
-	"strconv"
 	"unsafe"
+
+	"github.com/weirstream/weir/record"
 )
 
 // The scanners look at eight bytes at a time. A test of a word returns marks: the high bit of each byte that passes.
@@ -36,29 +36,40 @@ func repeated(c byte) uint64 { return lowBits * uint64(c) }
 func markEqual(w, ascii uint64) uint64 { return (w ^ ascii - lowBits) &^ w & highBits }
 
 // markSpecial marks what a JSON string cannot hold as it is: quotes, backslashes and control characters.
-// Flipping one bit puts the quote next to the control characters, so that one subtraction finds both.
 func markSpecial(w uint64) uint64 {
-	return ((w ^ lowBits*2 - lowBits*0x21) | (w ^ lowBits*'\\' - lowBits)) &^ w & highBits
+	return (w ^ bytesOf2 + minus0x21 | (w ^ backslashes + minus1)) &^ w & marked
 }
 
-// markNonDigits marks all but 0 to 9.
-func markNonDigits(w uint64) uint64 {
-	w ^= lowBits * '0'
-	return (w + lowBits*(0x80-10) | w) & highBits
-}
+// markQuoteOrControl is markSpecial for ASCII with no backslash. Flipping one bit puts the quote next to the control
+// characters, so that one subtraction finds both.
+func markQuoteOrControl(w uint64) uint64 { return (w ^ bytesOf2 + minus0x21) & marked }
+
+// These are variables because a constant this wide costs an instruction at each use.
+var bytesOf2, minus0x21, backslashes, minus1, marked = repeated(2), -repeated(0x21), repeated('\\'), -repeated(1), repeated(0x80)
 
 // maxWordDigits is the most digits that two words hold.
 const maxWordDigits = 16
 
 // leadingDigits returns the value of the digits in the first word of a number of count digits, but for any that are
 // among its last eight and so belong to a second word.
-func leadingDigits(w uint64, count int) int64 { return eightDigits(w << (-8 * count & 63)) }
+func leadingDigits(w uint64, count int) int64 { return record.EightDigits(w << (-8 * count & 63)) }
 
-// eightDigits joins neighbours into pairs, fours and then all eight, with one multiplication for each round.
-func eightDigits(w uint64) int64 {
-	w = (w & (lowBits * 0x0f)) * (10<<8 + 1) >> 8
-	w = (w & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
-	return int64((w & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32)
+// digitsValue returns the value of a stretch of text that is up to 16 digits and no more, and otherwise -1.
+func digitsValue(text []byte, s record.Span) int64 {
+	start, count := int(s.Start), int(s.Len)
+	if uint(count-1) >= maxWordDigits || start+maxWordDigits > len(text) {
+		return -1
+	}
+	w := word(text, start)
+	n, others := leadingDigits(w, count), record.NonDigits(w)<<(-8*count&63)
+	if count > 8 {
+		w = word(text, start+count-8)
+		n, others = n*1e8+record.EightDigits(w), others|record.NonDigits(w)
+	}
+	if others != 0 {
+		return -1
+	}
+	return n
 }
 
 // wordAtMost is word for text with no padding: past the end it has filler.
@@ -76,31 +87,4 @@ func wordAtMost(text []byte, i int, filler byte) uint64 {
 		}
 	}
 	return w | repeated(filler)<<(8*left&63)
-}
-
-// appendInt is strconv.AppendInt, at eight digits a time and with no branch on the number's length within them.
-func appendInt(dst []byte, n int64) []byte {
-	if uint64(n) >= 1e16 {
-		return strconv.AppendInt(dst, n, 10)
-	}
-	head := uint64(n)
-	if n >= 1e8 {
-		head /= 1e8
-	}
-	digits := spreadDigits(head)
-	zeros := firstMark(digits | 1<<56)
-	dst = binary.LittleEndian.AppendUint64(dst, (digits|lowBits*'0')>>(8*zeros&63))
-	if dst = dst[:len(dst)-zeros]; n >= 1e8 {
-		dst = binary.LittleEndian.AppendUint64(dst, spreadDigits(uint64(n)%1e8)|lowBits*'0')
-	}
-	return dst
-}
-
-// spreadDigits is the reverse of eightDigits. It divides all parts at once, by multiplying with reciprocals.
-func spreadDigits(n uint64) uint64 {
-	fours := n/10000 | n%10000<<32
-	high := fours * 10486 >> 20 & 0x0000007f0000007f
-	pairs := high | (fours-100*high)<<16
-	high = pairs * 103 >> 10 & 0x000f000f000f000f
-	return high | (pairs-10*high)<<8
 }

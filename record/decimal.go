@@ -81,8 +81,12 @@ func (a Int128) Sign() int { return a.Cmp(Int128{}) }
 
 // Fits reports whether a has at most so many digits.
 func (a Int128) Fits(precision int) bool {
-	a = a.Abs()
-	return a.Hi >= 0 && a.Cmp(powersOfTen[min(precision, MaxPrecision)]) < 0
+	sign, limit := uint64(a.Hi>>63), &powersOfTen[min(precision, MaxPrecision)]
+	lo, borrow := bits.Sub64(a.Lo^sign, sign, 0)
+	hi, _ := bits.Sub64(uint64(a.Hi)^sign, sign, borrow)
+	_, borrow = bits.Sub64(lo, limit.Lo, 0)
+	_, borrow = bits.Sub64(hi, uint64(limit.Hi), borrow)
+	return borrow != 0
 }
 
 // divide splits a, read as unsigned, into a quotient and a remainder.

@@ -44,7 +44,7 @@ func (v *Vector) Spell(dst []byte, i int, zone *time.Location) []byte {
 	case Bool:
 		return append(dst, [...]string{"FALSE", "TRUE"}[v.Ints[i]&1]...)
 	case Int8, Int16, Int32, Int64:
-		return strconv.AppendInt(dst, v.Ints[i], 10)
+		return AppendInt(dst, v.Ints[i])
 	case Date:
 		return AppendDate(dst, v.Ints[i])
 	case Time:
@@ -93,6 +93,14 @@ func appendJoined(dst []byte, before string, count int, after string, part func(
 // AppendFloat spells a float of kind k as Java does: 1.0, 0.001, 1.0E7, 1.0E-4, NaN, -Infinity.
 func AppendFloat(dst []byte, f float64, k Kind) []byte {
 	start, size := len(dst), math.Abs(f)
+	// No two numbers of up to 15 digits are the same float, so one that reads back is the shortest.
+	if n := uint64(int64(size*1e8 + 0.5)); size >= 1e-3 && size < 1e7 && k == Float64 && float64(int64(n))/1e8 == size {
+		if f < 0 {
+			dst = append(dst, '-')
+		}
+		fraction := spreadDigits(uint32(n % 1e8))
+		return appendWord(append(AppendInt(dst, int64(n/1e8)), '.'), fraction|zeros, max(significant(fraction), 1))
+	}
 	switch {
 	case math.IsNaN(f):
 		return append(dst, "NaN"...)

@@ -96,6 +96,27 @@ func TestTimestampsAgreeWithTime(t *testing.T) {
 	}
 }
 
+func TestNumbersAreSpelledAsByStrconv(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		n := int64(r.Uint64()) >> r.IntN(64)
+		if got := string(record.AppendInt(nil, n)); got != strconv.FormatInt(n, 10) {
+			t.Fatalf("%d: got %s", n, got)
+		}
+		f := float64(n) / math.Pow10(r.IntN(12))
+		if r.IntN(4) == 0 {
+			f = math.Nextafter(f, 0)
+		}
+		want := strconv.FormatFloat(f, 'f', -1, 64)
+		if !strings.Contains(want, ".") {
+			want += ".0"
+		}
+		if got := string(record.AppendFloat(nil, f, record.Float64)); math.Abs(f) >= 1e-3 && math.Abs(f) < 1e7 && got != want {
+			t.Fatalf("%s: got %s", want, got)
+		}
+	}
+}
+
 // FuzzParsed checks that a value reads back from its own spelling, and floats against strconv.
 func FuzzParsed(f *testing.F) {
 	for _, seed := range []string{"-12.50", "9007199254740993", "1e-7", "2020-02-29T12:13:14.5+01:00", "12:13", "true", "NaN"} {

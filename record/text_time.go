@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"encoding/binary"
 	"time"
 )
 
@@ -33,32 +34,33 @@ func ParseTimestamp(text []byte, k Kind, zone *time.Location) (int64, error) {
 	return micros - offset, nil
 }
 
-// usualTimestamp reads 2020-12-30 12:13:14, with up to six digits of a second and a Z or not. It has no branch for
-// each digit, and leaves anything else to a timeScanner.
+// usualTimestamp reads 2020-12-30 12:13:14, with up to six digits of a second and a Z or not. It takes eight bytes
+// at a time, and leaves anything else to a timeScanner.
 func usualTimestamp(text []byte) (micros int64, zoned, ok bool) {
 	const whole, longest = len("2020-12-30 12:13:14"), len("2020-12-30 12:13:14.123456")
-	if text, zoned = bytes.CutSuffix(text, []byte("Z")); len(text) < whole || len(text) > longest {
+	if zoned = len(text) > whole && text[len(text)-1] == 'Z'; zoned {
+		text = text[:len(text)-1]
+	}
+	if len(text) < whole || len(text) > longest {
 		return 0, false, false
 	}
-	var beyond uint32 // gets its high bits set by anything but a digit
-	digit := func(c byte) int64 {
-		beyond |= 9 - uint32(c-'0')
-		return int64(c - '0')
-	}
-	t := (*[whole]byte)(text)
-	year, month, day := digit(t[0])*1000+digit(t[1])*100+digit(t[2])*10+digit(t[3]), digit(t[5])*10+digit(t[6]), digit(t[8])*10+digit(t[9])
-	hour, minute, second := digit(t[11])*10+digit(t[12]), digit(t[14])*10+digit(t[15]), digit(t[17])*10+digit(t[18])
-	if fraction := text[whole:]; len(fraction) > 1 && fraction[0] == '.' {
-		for _, c := range fraction[1:] {
-			micros = micros*10 + digit(c)
-		}
-		micros *= int64(powersOfTen[longest-len(text)].Lo)
-	} else if len(fraction) > 0 {
+	// Each word loses the separators that it should have, and then is all digits.
+	const dashes, colons = ('-'^'0')<<32 | ('-'^'0')<<56, (':'^'0')<<16 | (':'^'0')<<40
+	const dashPlaces, colonPlaces = 0xff<<32 | 0xff<<56, 0xff<<16 | 0xff<<40
+	date, clock := binary.LittleEndian.Uint64(text)^dashes, binary.LittleEndian.Uint64(text[11:])^colons
+	day := uint64(binary.LittleEndian.Uint16(text[8:])) | zeros<<16&(1<<64-1)
+	faults := NonDigits(date) | NonDigits(day) | NonDigits(clock) | (date^zeros)&dashPlaces | (clock^zeros)&colonPlaces
+	if places := len(text) - whole - 1; places > 0 && text[whole] == '.' {
+		fraction := (binary.LittleEndian.Uint64(text[len(text)-8:])^zeros)>>((64-8*places)&63)<<16 ^ zeros
+		micros, faults = EightDigits(fraction), faults|NonDigits(fraction)
+	} else if places >= 0 {
 		return 0, false, false
 	}
-	days := daysSinceEpoch(year, month, day)
-	ok = beyond>>31 == 0 && t[4] == '-' && t[7] == '-' && (t[10] == ' ' || t[10] == 'T') && t[13] == ':' && t[16] == ':' &&
-		isDate(year, month, day, days) && hour < 24 && minute < 60 && second < 60
+	date, clock = digitPairs(date), digitPairs(clock)
+	year, month, dayOfMonth := int64(date&0xff*100+date>>16&0xff), int64(date>>40&0xff), int64(digitPairs(day)&0xff)
+	hour, minute, second := int64(clock&0xff), int64(clock>>24&0xff), int64(clock>>48&0xff)
+	days := daysSinceEpoch(year, month, dayOfMonth)
+	ok = faults == 0 && (text[10] == ' ' || text[10] == 'T') && isDate(year, month, dayOfMonth, days) && hour < 24 && minute < 60 && second < 60
 	return days*microsPerDay + ((hour*60+minute)*60+second)*microsPerSecond + micros, zoned, ok
 }
 
@@ -232,15 +234,16 @@ func (s *timeScanner) offset() int64 {
 // AppendDate spells days since the epoch as 2020-12-30.
 func AppendDate(dst []byte, days int64) []byte {
 	year, month, day := time.Unix(days*(microsPerDay/microsPerSecond), 0).UTC().Date()
+	digits := spreadDigits(uint32(max(year, -year)%10000*10000+int(month)*100+day)) | zeros
 	switch {
 	case year < 0:
 		dst = appendPadded(append(dst, '-'), uint64(-year), 4)
 	case year > 9999:
 		dst = appendPadded(append(dst, '+'), uint64(year), 4)
 	default:
-		dst = appendPair(appendPair(dst, uint(year)/100), uint(year)%100)
+		dst = binary.LittleEndian.AppendUint32(dst, uint32(digits))
 	}
-	return appendPair(append(appendPair(append(dst, '-'), uint(month)), '-'), uint(day))
+	return appendWord(dst, '-'|digits>>32&0xffff<<8|'-'<<24|digits>>48<<32, len("-12-30"))
 }
 
 // Digits for AppendTime and AppendTimestamp, besides a fixed number from 0 up.
@@ -255,27 +258,28 @@ const (
 
 // AppendTime spells microseconds since midnight as 12:13:14.123, with so many digits of a second.
 func AppendTime(dst []byte, micros int64, digits int) []byte {
-	seconds, fraction := uint(micros/microsPerSecond), uint(micros%microsPerSecond)
-	dst = appendPair(append(appendPair(dst, seconds/3600), ':'), seconds/60%60)
-	if digits == localDigits && micros%microsPerMinute == 0 {
+	seconds, fraction := uint32(uint64(micros)/microsPerSecond), uint32(uint64(micros)%microsPerSecond)
+	// The three numbers lie where they will stand, and are split into tens and ones at once.
+	parts := uint64(seconds/3600) | uint64(seconds/60%60)<<24 | uint64(seconds%60)<<48
+	tens := parts * 103 >> 10 & (0xf | 0xf<<24 | 0xf<<48)
+	dst = appendWord(dst, tens|(parts-10*tens)<<8|zeros|':'<<16|':'<<40, len("12:13:14"))
+	switch {
+	case digits == localDigits && micros%microsPerMinute == 0:
+		return dst[:len(dst)-len(":14")]
+	case digits == 0 || digits < 0 && fraction == 0:
 		return dst
 	}
-	dst = appendPair(append(dst, ':'), seconds%60)
-	if digits == 0 || digits < 0 && fraction == 0 {
-		return dst
-	}
-	dst = appendPair(appendPair(appendPair(append(dst, '.'), fraction/10000), fraction/100%100), fraction%100)
+	spread := spreadDigits(fraction) >> 16
 	switch {
 	case digits == FewestDigits:
-		return bytes.TrimRight(dst, "0")
-	case digits < 0 && fraction%1000 == 0:
-		return dst[:len(dst)-3]
+		digits = significant(spread)
 	case digits < 0:
-		return dst
-	case digits > 6:
-		return append(dst, "000"[:min(digits-6, 3)]...)
+		digits = (significant(spread) + 2) / 3 * 3
 	}
-	return dst[:len(dst)-6+digits]
+	if dst = appendWord(dst, '.'|(spread|zeros)<<8, 1+min(digits, 6)); digits > 6 {
+		dst = append(dst, "000"[:min(digits-6, 3)]...)
+	}
+	return dst
 }
 
 // AppendTimestamp spells a wall-clock time as a date, a separator and a time.
@@ -286,5 +290,3 @@ func AppendTimestamp(dst []byte, micros int64, separator byte, digits int) []byt
 	}
 	return AppendTime(append(AppendDate(dst, days), separator), clock, digits)
 }
-
-func appendPair(dst []byte, n uint) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }

@@ -17,7 +17,7 @@ type buffer struct {
 	records []record.Span
 }
 
-var buffers = sync.Pool{New: func() any { return &buffer{data: make([]byte, 0, connectors.ChunkSize)} }}
+var buffers = sync.Pool{New: func() any { return &buffer{data: make([]byte, 0, connectors.ChunkSize+formats.Spare)} }}
 
 func newBuffer() *buffer { return buffers.Get().(*buffer) }
 
@@ -40,7 +40,7 @@ type piece struct {
 func (p *piece) Decode(w *plan.Worker, fail plan.Fail) (*record.Batch, int, error) {
 	decoder := p.stream.Codec.FileDecoder(w, p.format)
 	p.records = decoder.Split(p.records[:0], p.data)
-	rows, err := decoder.Decode(p.data, p.records, fail)
+	rows, err := formats.DecodeInPlace(decoder, p.data, p.records, fail)
 	if err != nil {
 		return nil, 0, err
 	}

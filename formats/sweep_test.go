@@ -1,0 +1,132 @@
+package formats_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+// producer writes records whose members mostly come in one order, with values mostly of one kind.
+type producer struct {
+	*rand.Rand
+	// odd is how seldom it does something else, and faulty how seldom it damages a record.
+	odd, faulty int
+	colon       string
+}
+
+func (p producer) pick(choices ...string) string { return choices[p.IntN(len(choices))] }
+
+func (p producer) mostly(usual string, others ...string) string {
+	if p.IntN(p.odd) == 0 {
+		return p.pick(others...)
+	}
+	return usual
+}
+
+// object takes keys and values in turn.
+func (p producer) object(parts ...string) string {
+	var members []string
+	for i := 0; i < len(parts); i += 2 {
+		member := `"` + p.mostly(parts[i], strings.ToUpper(parts[i]), parts[i]+"x") + `"` + p.mostly(p.colon, " : ") + p.mostly(parts[i+1], "null")
+		if p.IntN(p.odd) > 0 {
+			members = append(members, member)
+		} else if p.IntN(2) == 0 {
+			members = append([]string{member}, append(members, member)[:len(members)+p.IntN(2)]...)
+		}
+	}
+	return "{" + strings.Join(members, ",") + p.mostly("}", " }")
+}
+
+func (p producer) row() string {
+	number := fmt.Sprint(p.Int64() >> p.IntN(64))
+	return p.object(
+		"s", `"`+strings.Repeat("a", p.IntN(20))+p.mostly("", `\n`, "é", strings.Repeat("b", 200))+`"`,
+		"n", p.mostly(number, "-"+number, "0", "1.0", "2e1", `"`+number+`"`),
+		"a_key_of_more_than_16_bytes", p.pick("true", "false", "null"),
+		"a_key_that_is_longer_than_four_words", p.mostly("1", `"x"`),
+		"p", p.object("x", fmt.Sprint(p.IntN(100)), "label", `"l"`),
+		"unwanted", p.object("list", p.pick("[]", `[1,{"a":2}]`), "deeper", p.object("a", "-0.5")),
+		"d", p.pick("0.25", "-1.5", "7", "0"),
+	)
+}
+
+func (p producer) record(format string) string {
+	var record string
+	switch strings.Fields(format)[0] {
+	case "json":
+		record = p.row()
+	case "maxwell-json":
+		record = p.object("table", `"t"`, "type", p.pick(`"insert"`, `"update"`, `"delete"`), "data", p.row(), "old", p.object("n", "1"))
+	case "debezium-json":
+		record = p.object("before", p.row(), "after", p.row(), "op", p.pick(`"c"`, `"u"`, `"d"`))
+	case "canal-json":
+		rows := func() string { return "[" + p.row() + p.mostly("", ","+p.row(), " ") + "]" }
+		record = p.object("data", p.mostly(rows(), "[]"), "old", rows(), "pkNames", `["s"]`, "type", p.pick(`"INSERT"`, `"UPDATE"`))
+	}
+	if at := p.IntN(len(record)); p.IntN(p.faulty) == 0 {
+		record = record[:at] + p.pick("", "", "{", "}", "]", `"`, ",", "0", ".", "e", "-", `\`, "\t", "\x00") + record[at+p.IntN(2):]
+	}
+	return record
+}
+
+// A decoder that has learned the order of the members sweeps a block, and a new one scans a lone record.
+func TestBlocksReadAsLoneRecords(t *testing.T) {
+	const columns = "s string?, n long?, a_key_of_more_than_16_bytes bool?, p point?, d double?"
+	names := []string{"json", "json module", "maxwell-json", "debezium-json", "canal-json"}
+	for seed := range uint64(60) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		p := producer{r, []int{30, 300, 1e9}[seed%3], []int{8, 1e9}[seed/30], []string{":", ": "}[r.IntN(2)]}
+		name := names[seed%5]
+		f := mustCreate(t, name, columns)
+		d := f.NewDecoder()
+		for block := 0; block < 12 && !t.Failed(); block++ {
+			var messages []string
+			var want string
+			for range 4 + r.IntN(6) {
+				messages = append(messages, p.record(name))
+				data, records := join(messages[len(messages)-1])
+				want += decode(f.NewDecoder(), data, records)
+			}
+			data, records := join(messages...)
+			if got := decode(d, data, records); got != want {
+				t.Errorf("%s, seed %d:\n%s\ngot:\n%swant:\n%s", name, seed, strings.Join(messages, "\n"), got, want)
+			}
+		}
+	}
+}
+
+func TestLongStringsAreValidated(t *testing.T) {
+	f := mustCreate(t, "json", "s string")
+	for _, filler := range []string{"a", "é"} {
+		for at := 100; at < 5000; at += 61 {
+			for odd, want := range map[string]string{"": "", `\n`: "\n", "\x7f": "\x7f", "\x1f": "!", `"`: "!", `\x`: "!"} {
+				before, after := strings.Repeat(filler, at), strings.Repeat(filler, 300)
+				got := readMessages(f, `{"s":"`+before+odd+after+`"}`)
+				if want == "!" && got[0] != '!' || want != "!" && got != "+I["+before+want+after+"]" {
+					t.Fatalf("%q after %d of %q: got %.60s", odd, at, filler, got)
+				}
+			}
+		}
+	}
+}
+
+func TestSplitFindsEveryLine(t *testing.T) {
+	r, d := rand.New(rand.NewPCG(1, 2)), mustCreate(t, "text", "line string").NewDecoder()
+	for range 300 {
+		var lines []string
+		var file string
+		for range 1 + r.IntN(100) {
+			lines = append(lines, strings.Repeat("x", r.IntN(1<<r.IntN(12))))
+			file += lines[len(lines)-1] + []string{"\n", "\r\n"}[r.IntN(2)]
+		}
+		if last := strings.Repeat("y", r.IntN(2)*r.IntN(5000)); last != "" {
+			lines, file = append(lines, last), file+last
+		}
+		var got []string
+		for _, s := range d.Split(nil, []byte(file)) {
+			got = append(got, file[s.Start:][:s.Len])
+		}
+		expect(t, fmt.Sprintf("%q", got), fmt.Sprintf("%q", lines))
+	}
+}
