@@ -19,7 +19,7 @@ func TestOnS3OnlyAJobThatCanRunTakesOver(t *testing.T) {
 	first := j.start()
 	first.AwaitText("(a,1)")
 	expectRefusal(t, j.start("--window", "tumble:2s"), "its window is tumble:1s, not tumble:2s")
-	expectRefusal(t, j.start("--dead-letters", "job.wasm/letters.jsonl"), "not a directory")
+	expectRefusal(t, j.start("--dead-letters", "job.wasm/letters/"), "not a directory")
 
 	j.add(reading("a", 2100, 4))
 	first.Await("a later checkpoint", func() bool {

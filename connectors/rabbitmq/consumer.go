@@ -22,6 +22,8 @@ type consumer struct {
 	// base is the position of the delivery that has the tag 1, unless the queue is a stream.
 	base      int64
 	arguments amqp.Table
+	// lulls counts the times that Read has found the queue quiet.
+	lulls int
 
 	// window is the prefetch now. Received is the latest tag, and returns the times that its message was requeued.
 	window, returns atomic.Int64

@@ -268,8 +268,11 @@ func TestAStreamMadeAnewIsNoticedBesideUniqueIDs(t *testing.T) {
 		_, err = c.QueueDeclare(queue, true, false, false, false, amqp.Table{"x-queue-type": "stream"})
 		return err
 	})
-	publish("a2", "b2", "a3", "c2", "d2")
-	expectExit(t, p.start(args...), 1, "offset 3 is not the one", "made anew")
+	publish("a2", "b2")
+	job := p.start(args...)
+	job.AwaitText("has not delivered the message that the job read last")
+	publish("a3", "c2", "d2")
+	expectExit(t, job, 1, "offset 3 is not the one", "made anew")
 }
 
 func TestAStreamThatLostUnreadMessagesFailsTheJob(t *testing.T) {

@@ -18,7 +18,9 @@ const (
 	// gathering is the least time between two small chunks. A lone message does not wait.
 	gathering = 2 * time.Millisecond
 	// quiet is how long nothing must come for the queue to count as caught up.
-	quiet           = 200 * time.Millisecond
+	quiet = 200 * time.Millisecond
+	// suspectLulls is after how many such times a stream that was resumed should have delivered something.
+	suspectLulls    = 10
 	backlogInterval = 5 * time.Second
 	reconnectPause  = 100 * time.Millisecond
 )
@@ -176,6 +178,11 @@ func (s *source) read(ctx context.Context) (chunk connectors.Chunk, err error) {
 	case <-ctx.Done():
 		return chunk, ctx.Err()
 	case <-time.After(quiet):
+		if c.lulls++; c.lulls == suspectLulls && s.after != "" && c.received.Load() == 0 {
+			// The broker does not tell where a stream ends, and holds back all that comes before the offset.
+			s.env.Log.Warn("the stream has not delivered the message that the job read last; if it was made anew, the job reads nothing from it, and --fresh starts over",
+				"queue", c.queue, "offset", s.next-1)
+		}
 		chunk.Live = s.liveness(int64(c.received.Load()-c.settled.Load()) < c.window.Load())
 	}
 	return chunk, nil
