@@ -71,6 +71,7 @@ type load struct {
 	Operator
 	router        *Router
 	in            Input
+	prefix        string
 	key           func() uint64
 	rows, results int
 	// watermark, if set, replaces one that follows the rows; time does so for their times.
@@ -85,7 +86,7 @@ func newLoad(t testing.TB, op plan.Op, key func() uint64) *load {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := &load{TB: t, Operator: o, router: NewRouter(op, countedWords, 1), key: key}
+	l := &load{TB: t, Operator: o, router: NewRouter(op, countedWords, 1), prefix: "key-", key: key}
 	l.in = Input{Batch: record.NewBatch(countedWords), Worker: &plan.Worker{}, Fail: func(_ int, err error) error { return err }}
 	l.in.Timeline = Timeline{After: []int64{record.StartOfTime}, EventTime: true}
 	l.watermark, l.time = func(at int64) int64 { return at - 1 }, func(at int64) int64 { return at }
@@ -106,8 +107,8 @@ func (l *load) feed(rows int) {
 		b.Reset()
 		line.Start, line.After = line.After[len(line.After)-1], line.After[:0]
 		for ; b.Len < loadBatch && l.rows < end; b.Len, l.rows = b.Len+1, l.rows+1 {
-			var text [24]byte
-			b.Columns[0].AppendBytes(strconv.AppendUint(append(text[:0], "key-"...), l.key(), 10))
+			var text [48]byte
+			b.Columns[0].AppendBytes(strconv.AppendUint(append(text[:0], l.prefix...), l.key(), 10))
 			b.Columns[1].Ints = append(b.Columns[1].Ints, 1)
 			at := int64(l.rows / 1000)
 			b.Times, b.Origins, line.After = append(b.Times, l.time(at)), append(b.Origins, int32(b.Len)), append(line.After, l.watermark(at))
@@ -145,6 +146,10 @@ func (l *load) idle(watermark int64) {
 func uniform(keys uint64) func() uint64 {
 	rng := rand.New(rand.NewPCG(1, 2))
 	return func() uint64 { return rng.Uint64N(keys) }
+}
+
+func zipf(keys uint64) func() uint64 {
+	return rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, keys).Uint64
 }
 
 func distinctKeys() func() uint64 {
@@ -194,6 +199,20 @@ func BenchmarkSteps(b *testing.B) {
 				l.idle(record.EndOfTime)
 				b.ReportMetric(float64(l.spent)/float64(b.N), "ns/op")
 				b.ReportMetric(float64(l.results)/float64(b.N), "results/op")
+			})
+		}
+	}
+}
+
+// BenchmarkKeys is a reduce over keys as people have them: some much commoner than others, and short or long.
+func BenchmarkKeys(b *testing.B) {
+	for _, prefix := range []string{"key-", "0b5e6f0a-7c1d-4a52-9d3e-"} {
+		for name, keys := range map[string]func(uint64) func() uint64{"skewed": zipf, "even": uniform} {
+			b.Run(fmt.Sprintf("%d/%s", len(prefix), name), func(b *testing.B) {
+				l := newLoad(b, reduceOf(windowOf(b, "tumble:5s")), keys(10_000))
+				l.prefix = prefix
+				l.feed(b.N)
+				b.ReportMetric(float64(l.spent)/float64(b.N), "ns/op")
 			})
 		}
 	}

@@ -75,8 +75,12 @@ type Router struct {
 	keepsRows  bool
 	parts      []Part
 	keys       items
-	columns    []*record.Vector
-	encoder    encoder
+	// The parts are stretches of dealt. Owners has each row's shard, and next each shard's next place.
+	dealt   Part
+	owners  []uint16
+	next    []int32
+	columns []*record.Vector
+	encoder encoder
 }
 
 // NewRouter returns a router for a keyed step.
@@ -141,18 +145,19 @@ func (r *Router) Spread(b *record.Batch) []Part {
 // Split returns a part for each shard, valid until the next call.
 func (r *Router) Split(b *record.Batch) []Part {
 	r.encode(b)
+	all := &r.dealt
+	all.Rows, all.hashes = resized(all.Rows, b.Len), resized(all.hashes, b.Len)
 	if len(r.parts) == 1 {
-		r.parts[0].keys, r.parts[0].Rows = r.keys, record.Sequence(r.parts[0].Rows, 0, b.Len)
+		all.keys, all.Rows, r.next = r.keys, record.Sequence(all.Rows, 0, b.Len), append(r.next[:0], int32(b.Len))
 	} else {
 		r.deal()
 	}
-	for s := range r.parts {
+	hashAll(all.hashes, all.keys.values)
+	from := int32(0)
+	for s, to := range r.next {
 		p := &r.parts[s]
-		p.hashes = resized(p.hashes, len(p.Rows))
-		hashes := p.hashes[:len(p.keys.values)]
-		for i, key := range p.keys.values {
-			hashes[i] = key.hash()
-		}
+		p.Rows, p.hashes, p.keys = all.Rows[from:to:to], all.hashes[from:to], items{all.keys.values[from:to], r.keys.data}
+		from = to
 		if r.keepsRows {
 			p.whole.reset()
 			for _, row := range p.Rows {
@@ -163,15 +168,31 @@ func (r *Router) Split(b *record.Batch) []Part {
 	return r.parts
 }
 
-func (r *Router) deal() {
-	parts := r.parts
-	for s := range parts {
-		p := &parts[s]
-		p.Rows, p.keys = p.Rows[:0], items{p.keys.values[:0], r.keys.data}
+func hashAll(hashes []uint32, keys []value) {
+	hashes = hashes[:len(keys)]
+	for i, key := range keys {
+		hashes[i] = key.hash()
 	}
-	for row, key := range r.keys.values {
-		p := &parts[key.shard(len(parts))]
-		p.Rows = append(p.Rows, int32(row))
-		p.keys.values = append(p.keys.values, key)
+}
+
+// deal sorts the rows by shard, and leaves the end of each shard's rows in next.
+func (r *Router) deal() {
+	keys := r.keys.values
+	r.owners, r.next, r.dealt.keys.values = resized(r.owners, len(keys)), resized(r.next, len(r.parts)), resized(r.dealt.keys.values, len(keys))
+	owners, next := r.owners[:len(keys)], r.next
+	clear(next)
+	for row, key := range keys {
+		owner := key.shard(len(next))
+		owners[row] = uint16(owner)
+		next[owner]++
+	}
+	start := int32(0)
+	for s, count := range next {
+		next[s], start = start, start+count
+	}
+	rows, dealt := r.dealt.Rows[:len(keys)], r.dealt.keys.values[:len(keys)]
+	for row, owner := range owners {
+		at := next[owner]
+		rows[at], dealt[at], next[owner] = int32(row), keys[row], at+1
 	}
 }

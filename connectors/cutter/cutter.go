@@ -25,12 +25,15 @@ type Mark struct {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (m *Mark) pass(data []byte) {
-	if len(data) > 0 {
-		m.Offset += int64(len(data))
-		m.Lines += int64(bytes.Count(data, []byte{'\n'}))
+// pass moves the mark past data.
+func (c *Cutter) pass(data []byte) {
+	if len(data) == 0 {
+		return
+	}
+	m, lines := &c.mark, bytes.Count(data, []byte{'\n'})
+	m.Offset, m.Lines, m.Open = m.Offset+int64(len(data)), m.Lines+int64(lines), data[len(data)-1] != '\n'
+	if c.lineSize = len(data) / max(lines, 1); c.stream.Summed {
 		m.Sum = crc32.Update(m.Sum, castagnoli, data)
-		m.Open = data[len(data)-1] != '\n'
 	}
 }
 
@@ -50,6 +53,8 @@ type Stream struct {
 	Trusted, Resume Mark
 	// Growing says that a last record with no line end may be incomplete, and is to be left unread.
 	Growing bool
+	// Summed says that marks need their checksum, since the stream may have changed by the time it is resumed.
+	Summed bool
 }
 
 // Cutter reads one stream.
@@ -64,6 +69,8 @@ type Cutter struct {
 	pending *buffer
 	mark    Mark
 	resumed bool
+	// lineSize is the mean in the last chunk.
+	lineSize int
 }
 
 // New returns a cutter. It does no I/O.
@@ -176,7 +183,7 @@ func lineEnd(data []byte) int {
 
 func (c *Cutter) discard(n int) {
 	data := c.pending.data
-	c.mark.pass(data[:n])
+	c.pass(data[:n])
 	if n > 0 {
 		c.pending.data = data[:copy(data, data[n:])]
 	}
@@ -194,7 +201,8 @@ func (c *Cutter) more(ctx context.Context) error {
 	if len(data) > formats.MaxRecordSize {
 		return fmt.Errorf("%s:%d: %w", c.stream.Name, c.mark.Lines+1, formats.ErrTooLarge)
 	}
-	size := connectors.ChunkSize
+	// A long record is likely to be followed by another, which is then found in one go.
+	size := min(max(connectors.ChunkSize, c.lineSize+c.lineSize/16), formats.MaxRecordSize)
 	for size <= len(data) {
 		size = min(2*size, formats.MaxRecordSize+len("\r\n"))
 	}
@@ -218,7 +226,7 @@ func (c *Cutter) cut(n int) *piece {
 	c.pending = newBuffer()
 	c.pending.data = append(c.pending.data, rest...)
 	p.data = p.data[:n]
-	c.mark.pass(p.data)
+	c.pass(p.data)
 	return p
 }
 

@@ -32,6 +32,7 @@ type source struct {
 	log   *slog.Logger
 	// patient is the store, once the job runs.
 	patient storage.Store
+	durable bool
 
 	files map[string]*progress // by partition
 	// held has the files whose end waits, because they may still be written. They hold the watermark.
@@ -76,7 +77,7 @@ func (s *source) Info() connectors.SourceInfo {
 }
 
 func (s *source) Open(ctx context.Context, env connectors.Env, resume []connectors.Position) ([]connectors.Position, error) {
-	s.log, s.patient = env.Log, storage.Patient(s.store, env.Log)
+	s.log, s.patient, s.durable = env.Log, storage.Patient(s.store, env.Log), env.Durable
 	for _, at := range resume {
 		p, err := progressAt(at)
 		if err != nil {
@@ -249,7 +250,7 @@ func (s *source) newCutter(q queued) (*cutter.Cutter, error) {
 		return nil, err
 	}
 	p, name := q.progress, s.store.Path(q.Name)
-	stream := cutter.Stream{Name: name, Codec: s.codec, Fill: fill, Resume: p.mark}
+	stream := cutter.Stream{Name: name, Codec: s.codec, Fill: fill, Resume: p.mark, Summed: s.durable || s.monitor > 0}
 	stream.Growing = q.growing && compressionOf(name) == nil // Compressed data marks its own end.
 	switch {
 	case compressionOf(name) != nil:
