@@ -30,15 +30,17 @@ const (
 	ImportListClear   = "list_clear"
 )
 
-// Event is what ImportNext writes: one call of a process function. Times are epoch milliseconds.
+// Event is one call of a process function. ImportNext writes a wave of them. Times are epoch milliseconds.
 type Event struct {
 	Slot uint32
 	// Row is an index into the rows, or EventTimer or ClockTimer.
 	Row                  int32
 	Time, Watermark, Now int64
+	// The module sets these after the call: the rows that it has emitted in the batch, and its changes to timers in the wave.
+	Emitted, Changes uint32
 }
 
-// TimerChange sets or deletes a timer of the current key. ImportNext takes those that a call has made.
+// TimerChange sets or deletes a timer of the current key. ImportNext takes those that a wave has made.
 type TimerChange struct {
 	At int64
 	// Clock says that the timer is in processing time.
@@ -55,5 +57,5 @@ const (
 // The bits of a slot's flags in a process call.
 const (
 	Present = 1 << iota // the key has state
-	Written             // the module has set or cleared it in this call
+	Written             // the module has set or cleared it in this wave
 )

@@ -76,6 +76,7 @@ type load struct {
 	rows, results int
 	// watermark, if set, replaces one that follows the rows; time does so for their times.
 	watermark, time func(at int64) int64
+	onOutput        func(*Output)
 	spent           int64
 }
 
@@ -119,7 +120,9 @@ func (l *load) feed(rows int) {
 
 func (l *load) process() {
 	count := func(out *Output) error {
-		l.results += out.Batch.Len
+		if l.results += out.Batch.Len; l.onOutput != nil {
+			l.onOutput(out)
+		}
 		return nil
 	}
 	began := threadTime()

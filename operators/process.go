@@ -15,6 +15,9 @@ const (
 	processList   = own + 4
 )
 
+// keysPerCall keeps all that a call touches in the processor's cache, from loading the states to storing them.
+const keysPerCall = 512
+
 // process runs a module's function with state and timers. An entry is started if its key has state.
 //
 // The module fires a key's timers along with its rows, key by key, so results are collected and then put in order.
@@ -22,21 +25,23 @@ type process struct {
 	keyed
 	alarms [2]wheel
 	timers int64
+	agenda []appointment
 
 	work  plan.Processing
 	slots slots
 	// floors has for each slot the cause of what it did last. Nothing that it does next comes before that.
 	floors []cause
 	slotOf []int32
-	// touched has all the entries of this turn.
+	// touched has the entries that this turn may have left empty.
 	touched []uint32
 	list    *record.Batch
 	buffer  []byte
 
-	// staged has the turn's results, and causes what caused each.
+	// staged has the results that wait for their place, and causes what caused each. The last emit left held of them.
 	staged   *record.Batch
 	stagedOp plan.Op
 	causes   []cause
+	held     int
 	order    []int32
 }
 
@@ -54,40 +59,34 @@ func newProcess(s *state) *process {
 	return p
 }
 
-func (p *process) timersOf(e []uint64, kind int) []int64 {
-	if e[processTimers+kind] == 0 {
-		return nil
-	}
-	return reinterpret[int64](p.heap.words(e[processTimers+kind]))
+// forget drops a key's state and list, and leaves its timers.
+func (p *process) forget(id uint32) {
+	e := p.table.entry(id)
+	p.table.release(p.heap, e, processList)
+	clear(e[processList:p.layout.expiry])
+	setStarted(e, false)
+	*p.expiry.touched(id) = 0
+	p.touched = append(p.touched, id)
 }
 
-func (p *process) process(t *turn) (err error) {
+func (p *process) process(t *turn) error {
 	if p.stagedOp != p.op {
 		p.staged, p.stagedOp = record.NewBatch(p.op.(*plan.Process).Output), p.op
 	}
-	p.touched, p.work.Due = p.touched[:0], t.Timeline.Now
-	if !t.Timeline.EventTime {
+	p.touched, p.work.TTL = p.touched[:0], 0
+	if t.Timeline.EventTime {
+		p.work.TTL = p.TTL
+	} else {
 		p.expiry.expire(t.Timeline.Now)
 	}
-	ids := p.obtain(t, p.table)
-	if p.expiry != nil && t.Timeline.EventTime {
-		err = p.takeSingly(t, ids)
-	} else {
-		err = p.takeTogether(t, t.Part.Rows, ids)
-	}
-	if err != nil {
+	if err := p.run(t); err != nil {
 		return err
-	}
-	if p.noteNewest(t); t.ends() {
-		if err := p.fireClockTimers(t); err != nil {
-			return err
-		}
 	}
 	if t.Timeline.EventTime && t.watermark != record.StartOfTime {
 		p.expiry.expire(t.watermark)
 	}
 	for _, id := range p.touched {
-		if e := p.table.entry(id); p.table.inUse(id) && !started(e) && e[processTimers]|e[processTimers+1]|e[processList] == 0 {
+		if p.table.inUse(id) && holdsNothing(p.table.entry(id)) {
 			p.table.delete(id)
 		}
 	}
@@ -96,134 +95,122 @@ func (p *process) process(t *turn) (err error) {
 		p.alarms[1].discard()
 		p.rearm(1)
 	}
-	return p.emit(t)
-}
-
-// fireClockTimers fires those that the end of the input would otherwise leave, with whatever they were to flush.
-func (p *process) fireClockTimers(t *turn) error {
-	if last := t.watermarkBefore(int(t.byTime(record.EndOfTime).origin)); t.Timeline.EventTime && last != record.StartOfTime {
-		p.expiry.expire(last)
+	err := p.emit(t, nil)
+	if cap(p.causes)+cap(p.touched)+cap(p.agenda) > 64*pieceRows {
+		p.causes, p.order, p.touched, p.agenda, p.staged, p.stagedOp = nil, nil, nil, nil, nil, nil
 	}
-	p.work.Due = record.EndOfTime
-	return p.takeTogether(t, nil, nil)
+	return err
 }
 
-// takeTogether gives the module all rows in one call, and then the other keys that have timers due.
-func (p *process) takeTogether(t *turn, rows []int32, ids []uint32) error {
-	for ; ; rows = nil {
-		p.begin(ids)
-		for i, row := range rows {
-			p.work.Events = append(p.work.Events, plan.Event{Slot: p.slotOf[i], Row: row, Watermark: t.watermarkAt(row)})
-		}
-		// A key's rows have fired all its timers, unless the watermark has moved on since the first.
-		if len(p.work.Events) == 0 || p.work.Events[0].Watermark < t.watermark {
-			for slot := range p.slots.ids {
-				p.work.Events = append(p.work.Events, plan.Event{Slot: int32(slot), Row: -1, Watermark: t.watermark})
-			}
-		}
-		written, err := p.call(t)
-		if err != nil {
+func holdsNothing(e []uint64) bool {
+	return !started(e) && e[processTimers]|e[processTimers+1]|e[processList] == 0
+}
+
+// run makes the turn's calls: for the timers that are due at its start, for its rows, and for those due by its end.
+func (p *process) run(t *turn) error {
+	start := t.watermarkBefore(t.resume)
+	p.work.Due, p.work.Newest = t.Timeline.Now, max(p.clock.newest, start)
+	if err := p.fire(t, start, start == record.EndOfTime); err != nil {
+		return err
+	}
+	if err := p.takeRows(t); err != nil {
+		return err
+	}
+	for reached := start; reached < t.watermark; {
+		reached = p.alarms[0].advance(t.watermark, keysPerCall)
+		if err := p.fire(t, reached, t.ends()); err != nil {
 			return err
 		}
-		for slot, id := range p.slots.ids {
-			if p.expiry != nil && written[slot] {
-				p.expiry.touch(t.Timeline.Now, id)
-			}
-		}
-		if ids = p.dueKeys(t, ids[:0], pieceRows); len(ids) == 0 {
-			return nil
-		}
 	}
+	if p.noteNewest(t); !t.ends() {
+		return nil
+	}
+	// The clock's timers fire too, with whatever they were to flush.
+	p.work.Due, p.work.Newest = record.EndOfTime, t.watermarkBefore(int(t.byTime(record.EndOfTime).origin))
+	return p.fire(t, t.watermark, true)
 }
 
-// dueKeys appends entries that have a timer due, until there are so many. One may come twice.
-func (p *process) dueKeys(t *turn, ids []uint32, most int) []uint32 {
-	for kind, now := range [2]int64{t.watermark, p.work.Due} {
-		for len(ids) < most && p.alarms[kind].due(now) {
-			var room [passSize]uint32
-			woken := p.alarms[kind].ring(room[:min(passSize, most-len(ids))])
-			p.heap.warm(&p.table.pool, woken, nil, p.layout.lists[kind:kind+1])
-			for _, id := range woken {
-				if timers := p.timersOf(p.table.entry(id), kind); len(timers) > 0 && timers[0] <= now {
-					ids = append(ids, id)
-				} else if len(timers) > 0 {
-					p.alarms[kind].set(id, timers[0])
-				}
-			}
+func (p *process) takeRows(t *turn) error {
+	rows, ids := t.Part.Rows, p.obtain(t, p.table)
+	for len(rows) > 0 {
+		n := p.begin(ids)
+		for i, row := range rows[:n] {
+			watermark := t.watermarkAt(row)
+			p.work.Events = append(p.work.Events, plan.Event{Slot: p.slotOf[i], Row: row, Watermark: watermark, Ended: watermark == record.EndOfTime})
 		}
+		if err := p.call(t); err != nil {
+			return err
+		}
+		rows, ids = rows[n:], ids[n:]
 	}
-	return ids
+	return nil
 }
 
-// begin numbers the distinct entries of a call.
-func (p *process) begin(ids []uint32) {
+// begin numbers the distinct entries of a call, and returns how many of the ids it has room for: at least keysPerCall.
+func (p *process) begin(ids []uint32) (n int) {
 	p.slots.reset()
 	p.slotOf, p.work.Events = resized(p.slotOf, len(ids)), p.work.Events[:0]
-	p.slots.assign(&p.table.pool, ids, p.slotOf)
+	for n < len(ids) && (n == 0 || len(p.slots.ids) <= keysPerCall/2) {
+		to := min(n+keysPerCall, len(ids))
+		p.slots.assign(&p.table.pool, ids[n:to], p.slotOf[n:to])
+		n = to
+	}
 	p.work.Present = p.slots.unmark(&p.table.pool, 0, len(p.slots.ids), p.work.Present[:0])
-	p.floors = repeat(p.floors[:0], cause{rank: Rank{Trigger: -2}}, len(p.slots.ids))
+	return n
 }
 
-// call runs the events, and returns which slots were written.
-func (p *process) call(t *turn) ([]bool, error) {
+// call runs the events.
+func (p *process) call(t *turn) error {
 	w, ids, entries := &p.work, p.slots.ids, &p.table.pool
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	w.In, w.Now, w.Timers = t.Batch, t.Timeline.Now, w.Timers[:0]
+	w.In, w.Now = t.Batch, t.Timeline.Now
 	p.heap.warm(entries, ids, p.layout.values, p.layout.lists[:2])
 	w.Keys.Reset()
 	w.States.Reset()
 	decodeKeys(w.Keys.Columns, entries, ids)
 	p.layout.fields.load(w.States.Columns, entries, ids)
 	w.Keys.Len, w.States.Len = len(ids), len(ids)
-	for slot := 0; slot < len(ids) && p.timers > 0; slot++ {
-		e := entries.entry(ids[slot])
-		for kind := range 2 {
-			for _, at := range p.timersOf(e, kind) {
-				w.Timers = append(w.Timers, plan.Timer{Slot: int32(slot), Processing: kind == 1, At: at})
-			}
-		}
-	}
+	p.loadTimers()
+	p.loadTouches()
 	had := len(w.Timers)
 	op := p.op.(*plan.Process)
 	done, err := plan.Local(t.Worker, op, func() plan.Processor { return op.New(t.Worker) }).Process(w, t.fail)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.layout.fields.store(entries, ids, done.States.Columns, 0)
-	for slot, id := range ids {
-		setStarted(entries.entry(id), done.Present[slot])
-	}
 	if had+len(done.Timers) > 0 {
 		p.storeTimers(done.Timers)
 		p.timers += int64(len(done.Timers) - had)
 	}
 	p.storeLists(done)
+	for slot, id := range ids {
+		e := entries.entry(id)
+		if setStarted(e, done.Present[slot]); holdsNothing(e) {
+			p.touched = append(p.touched, id)
+		}
+	}
+	p.storeTouches(t, done)
 	p.stage(t, done)
-	p.touched = append(p.touched, ids...)
-	return done.Written, nil
+	return nil
 }
 
-func (p *process) storeTimers(timers []plan.Timer) {
-	for slot, id := range p.slots.ids {
-		for kind := range 2 {
-			n := 0
-			for n < len(timers) && timers[n].Slot == int32(slot) && timers[n].Processing == (kind == 1) {
-				n++
-			}
-			e := p.table.entry(id)
-			if n == 0 && e[processTimers+kind] == 0 {
-				continue
-			}
-			e[processTimers+kind] = p.heap.resize(e[processTimers+kind], n*wordSize)
-			for i, stored := 0, p.timersOf(e, kind); i < n; i++ {
-				stored[i] = timers[i].At
-			}
-			if n > 0 {
-				p.alarms[kind].set(id, timers[0].At)
-			}
-			timers = timers[n:]
+func (p *process) loadTouches() {
+	p.work.Touched = p.work.Touched[:0]
+	for slot := 0; slot < len(p.slots.ids) && p.work.TTL > 0; slot++ {
+		p.work.Touched = append(p.work.Touched, alarmTime(*p.expiry.touched(p.slots.ids[slot])))
+	}
+}
+
+func (p *process) storeTouches(t *turn, done *plan.Processed) {
+	for slot := 0; slot < len(p.slots.ids) && p.expiry != nil; slot++ {
+		switch id := p.slots.ids[slot]; {
+		case p.work.TTL == 0 && done.Written[slot]:
+			p.expiry.touch(t.Timeline.Now, id)
+		case p.work.TTL == 0:
+		case done.Touched[slot] == record.StartOfTime:
+			*p.expiry.touched(id) = 0
+		default:
+			p.expiry.touch(done.Touched[slot], id)
 		}
 	}
 }
@@ -246,12 +233,20 @@ func (p *process) stage(t *turn, done *plan.Processed) {
 	if len(done.Causes) == 0 {
 		return
 	}
+	p.floors = repeat(p.floors[:0], cause{rank: Rank{Trigger: -2}}, len(p.slots.ids))
 	p.order = record.Sequence(p.order, 0, len(done.Causes))
+	byEvent := func(i, j int32) int {
+		return cmp.Or(cmp.Compare(done.Causes[i].Event, done.Causes[j].Event), cmp.Compare(i, j))
+	}
+	if !slices.IsSortedFunc(p.order, byEvent) {
+		slices.SortFunc(p.order, byEvent)
+	}
 	for i, v := range p.staged.Columns {
 		v.Gather(done.Out.Columns[i], p.order)
 	}
 	events, passed := p.work.Events, 0
-	for _, why := range done.Causes {
+	for _, row := range p.order {
+		why := done.Causes[row]
 		event := events[why.Event]
 		if !why.ByTimer {
 			p.causes = append(p.causes, t.byRow(event.Row))
@@ -262,17 +257,7 @@ func (p *process) stage(t *turn, done *plan.Processed) {
 				p.floors[e.Slot] = t.byRow(e.Row)
 			}
 		}
-		c := t.atStart(why.At)
-		if p.work.Due == record.EndOfTime {
-			c = t.byTime(record.EndOfTime)
-		} else if !why.Processing {
-			c = t.byTime(why.At)
-		}
-		if why.Processing {
-			c.time = p.present(t, c.origin)
-		}
-		// An entry's first position would depend on whether a batch ended while the key held nothing.
-		c.rank.Minor = int64(valueAt(p.table.entry(p.slots.ids[event.Slot])).stableHash())
+		c := p.byTimer(t, p.slots.ids[event.Slot], why.Processing, why.At)
 		if floor := p.floors[event.Slot]; c.rank.Before(floor.rank) {
 			c = floor
 		}
@@ -288,20 +273,20 @@ func (p *process) stage(t *turn, done *plan.Processed) {
 	}
 }
 
-func (p *process) emit(t *turn) error {
+// emit hands on the staged results in order: all of them, or those that rank before a bound.
+func (p *process) emit(t *turn, bound *Rank) error {
 	p.order = record.Sequence(p.order, 0, len(p.causes))
 	byRank := func(i, j int32) int {
-		if a, b := &p.causes[i].rank, &p.causes[j].rank; a.Before(*b) {
-			return -1
-		} else if *a != *b {
-			return 1
-		}
-		return cmp.Compare(i, j)
+		return cmp.Or(compareRanks(&p.causes[i].rank, &p.causes[j].rank), cmp.Compare(i, j))
 	}
 	if !slices.IsSortedFunc(p.order, byRank) {
 		slices.SortFunc(p.order, byRank)
 	}
-	for rows := range slices.Chunk(p.order, resultRun) {
+	ready := len(p.order)
+	for bound != nil && ready > 0 && !p.causes[p.order[ready-1]].rank.Before(*bound) {
+		ready--
+	}
+	for rows := range slices.Chunk(p.order[:ready], resultRun) {
 		for i, v := range t.out.Batch.Columns {
 			v.Gather(p.staged.Columns[i], rows)
 		}
@@ -312,12 +297,25 @@ func (p *process) emit(t *turn) error {
 			return err
 		}
 	}
-	p.staged.Reset()
-	if p.causes = p.causes[:0]; cap(p.causes)+cap(p.touched) > 64*pieceRows {
-		p.causes, p.order, p.touched, p.stagedOp = nil, nil, nil, nil
-		p.staged = nil
-	}
+	p.keep(p.order[ready:])
 	return nil
+}
+
+// keep drops all staged results but the given ones.
+func (p *process) keep(rows []int32) {
+	if p.held = len(rows); p.held == 0 {
+		p.staged.Reset()
+		p.causes = p.causes[:0]
+		return
+	}
+	staged, causes := record.NewBatch(p.op.(*plan.Process).Output), make([]cause, len(rows), cap(p.causes))
+	for i, v := range staged.Columns {
+		v.Gather(p.staged.Columns[i], rows)
+	}
+	for i, row := range rows {
+		causes[i] = p.causes[row]
+	}
+	p.staged, p.causes = staged, causes
 }
 
 func (p *process) size() Stats { return Stats{Entries: int64(p.table.live), Timers: p.timers} }
@@ -327,19 +325,4 @@ func (p *process) adopt(_ section, entries []uint64) error {
 	p.expiry.watch(first)
 	p.timers += p.rearm(first)
 	return nil
-}
-
-// rearm sets the alarms of the entries from first on, and counts their timers.
-func (p *process) rearm(first uint32) (n int64) {
-	for id := first; id < p.table.end; id++ {
-		for kind := range 2 {
-			e := p.table.entry(id)
-			e[processAlarms+kind] = 0
-			if timers := p.timersOf(e, kind); len(timers) > 0 {
-				p.alarms[kind].set(id, timers[0])
-				n += int64(len(timers))
-			}
-		}
-	}
-	return n
 }

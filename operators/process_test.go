@@ -63,6 +63,27 @@ func (k *keyState) onTimer(kind int, at int64) string {
 	return k.report(fmt.Sprint("timer ", kind, at))
 }
 
+func (k *keyState) expire(ttl, clock int64) {
+	if ttl > 0 && k.touched+ttl <= clock {
+		k.count, k.present, k.list, k.touched = 0, false, nil, record.StartOfTime
+	}
+}
+
+// call runs the function under a time to live.
+func (k *keyState) call(ttl, clock int64, function func() string) string {
+	k.expire(ttl, clock)
+	before := k.written
+	k.written = false
+	said := function()
+	if !k.present && k.list == nil {
+		k.touched = record.StartOfTime
+	} else if k.written {
+		k.touched = max(k.touched, clock)
+	}
+	k.written = k.written || before
+	return said
+}
+
 // fireTimers fires those that are due: processing time first, and then earliest first.
 func (k *keyState) fireTimers(now, watermark int64, fire func(kind int, at int64)) {
 	for _, kind := range []int{1, 0} {
@@ -89,6 +110,9 @@ func (p processor) Process(w *plan.Processing, fail plan.Fail) (*plan.Processed,
 	keys := make([]keyState, w.Keys.Len)
 	for slot := range keys {
 		keys[slot] = keyState{key: cellsOf(w.Keys, slot)[0], count: w.States.Columns[p.state.Index("count")].Ints[slot], present: w.Present[slot]}
+		if w.TTL > 0 {
+			keys[slot].touched = w.Touched[slot]
+		}
 		for list, i := w.ReadList(int32(slot)), 0; i < list.Len; i++ {
 			keys[slot].list = append(keys[slot].list, strings.Clone(list.Columns[0].Text(i)))
 		}
@@ -100,14 +124,20 @@ func (p processor) Process(w *plan.Processing, fail plan.Fail) (*plan.Processed,
 	for i, e := range w.Events {
 		k, afterRow := &keys[e.Slot], false
 		fire := func(kind int, at int64) {
-			done.Out.Columns[0].AppendText(k.onTimer(kind, at))
+			clock := [2]int64{at, w.Newest}[kind]
+			if afterRow {
+				clock = max(w.In.Times[e.Row], e.Watermark)
+			}
+			done.Out.Columns[0].AppendText(k.call(w.TTL, clock, func() string { return k.onTimer(kind, at) }))
 			done.Causes = append(done.Causes, plan.Cause{Event: int32(i), ByTimer: true, Processing: kind == 1, AfterRow: afterRow, At: at})
 		}
 		if k.fireTimers(w.Due, e.Watermark, fire); e.Row < 0 {
 			continue
 		}
+		at := w.In.Times[e.Row]
+		k.expire(w.TTL, max(at, e.Watermark))
 		if cells := cellsOf(w.In, int(e.Row)); cells[colInt] != poison {
-			done.Out.Columns[0].AppendText(k.onRow(cells, w.In.Times[e.Row], w.Now, p.eventTime))
+			done.Out.Columns[0].AppendText(k.call(w.TTL, max(at, e.Watermark), func() string { return k.onRow(cells, at, w.Now, p.eventTime) }))
 			done.Causes, afterRow = append(done.Causes, plan.Cause{Event: int32(i)}), true
 			k.fireTimers(w.Due, e.Watermark, fire)
 		} else if err := fail(int(e.Row), errors.New("poison")); err != nil {
@@ -120,6 +150,7 @@ func (p processor) Process(w *plan.Processing, fail plan.Fail) (*plan.Processed,
 		}
 		done.States.Columns[p.state.Index("count")].Ints[slot] = k.count
 		done.Present, done.Written, done.Cleared = append(done.Present, k.present), append(done.Written, k.written), append(done.Cleared, true)
+		done.Touched = append(done.Touched, k.touched)
 		for _, text := range k.list {
 			done.Appended.Columns[0].AppendText(text)
 			done.AppendedTo = append(done.AppendedTo, int32(slot))
@@ -147,15 +178,7 @@ func naiveProcess(j job) *reference {
 		if !j.eventTime {
 			clock = r.now
 		}
-		if ttl > 0 && k.touched+ttl <= clock {
-			k.count, k.present, k.list, k.touched = 0, false, nil, record.StartOfTime
-		}
-		k.written = false
-		if r.emit(record.Insert, 0, function()); !k.present && k.list == nil {
-			k.touched = record.StartOfTime
-		} else if k.written {
-			k.touched = max(k.touched, clock)
-		}
+		r.emit(record.Insert, 0, k.call(ttl, clock, function))
 	}
 	fireAll := func() {
 		for _, k := range keys {
@@ -174,8 +197,8 @@ func naiveProcess(j job) *reference {
 		newest = max(newest, one.time)
 		k := cmp.Or(keys[one.cells[colName]], &keyState{key: one.cells[colName], touched: record.StartOfTime})
 		if keys[k.key] = k; one.cells[colInt] == poison {
-			if r.fail("poison"); ttl > 0 && j.eventTime && k.touched+ttl <= max(one.time, r.watermark) {
-				k.count, k.present, k.list, k.touched = 0, false, nil, record.StartOfTime
+			if r.fail("poison"); j.eventTime {
+				k.expire(ttl, max(one.time, r.watermark))
 			}
 			return
 		}
@@ -198,4 +221,56 @@ func TestProcessEqualsTheReference(t *testing.T) {
 			slices.SortFunc(all, compareResults)
 		})
 	})
+}
+
+// alarmClock sets a timer at each row's time, on one clock, and emits the key when it fires.
+type alarmClock struct {
+	processing bool
+	fired      *int
+}
+
+func (a alarmClock) Process(w *plan.Processing, _ plan.Fail) (*plan.Processed, error) {
+	done := &plan.Processed{Slots: plan.Slots{States: w.States, Present: w.Present}, Out: record.NewBatch(textSchema)}
+	for i, e := range w.Events {
+		if e.Row >= 0 {
+			done.Timers = append(done.Timers, plan.Timer{Slot: e.Slot, Processing: a.processing, At: w.In.Times[e.Row]})
+			continue
+		}
+		*a.fired++
+		done.Out.Columns[0].AppendText(w.Keys.Columns[0].Text(int(e.Slot)))
+		done.Causes = append(done.Causes, plan.Cause{Event: int32(i), ByTimer: true, Processing: a.processing, At: w.Timers[e.Slot].At})
+	}
+	return done, nil
+}
+
+func TestTimersThatFireTogetherAreHandedOnAsTheyCome(t *testing.T) {
+	const keys = 50_000
+	for name, c := range map[string]struct {
+		processing bool
+		time       func(int64) int64
+	}{
+		"at many times": {false, func(at int64) int64 { return 1000 - at }},
+		"at one time":   {false, func(int64) int64 { return 7 }},
+		"by the clock":  {true, func(at int64) int64 { return 1000 + at }},
+	} {
+		fired, results, next, last := 0, 0, uint64(0), Rank{Trigger: -2}
+		op := &plan.Process{Keys: []int{0}, State: countSchema, Output: textSchema, New: func(*plan.Worker) plan.Processor { return alarmClock{c.processing, &fired} }}
+		l := newLoad(t, op, func() uint64 { next++; return next })
+		l.watermark, l.time = func(int64) int64 { return -1 }, c.time
+		l.feed(keys)
+		l.onOutput = func(out *Output) {
+			for _, rank := range out.Ranks {
+				if rank.Before(last) {
+					t.Fatalf("%s: %v comes after %v", name, rank, last)
+				}
+				last = rank
+			}
+			if results += out.Batch.Len; fired-results > pieceRows {
+				t.Fatalf("%s: %d timers have fired for %d results", name, fired, results)
+			}
+		}
+		if l.idle(record.EndOfTime); results != keys {
+			t.Errorf("%s: %d results, want %d", name, results, keys)
+		}
+	}
 }

@@ -1,6 +1,9 @@
 package operators
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // wheel wakes entries as alarms does, but in no order, and so with no heap: one of a million keys misses the cache at
 // each level of each pop.
@@ -73,6 +76,23 @@ func (w *wheel) due(now int64) bool {
 		w.trim(b)
 	}
 	return len(w.buckets[0].alarms) > 0
+}
+
+// advance moves the time towards limit until about so many alarms have rung, and returns how far it got.
+func (w *wheel) advance(limit int64, enough int) int64 {
+	for w.now < limit && len(w.buckets[0].alarms) < enough {
+		to := limit
+		if i := slices.IndexFunc(w.buckets[1:], func(b bucket) bool { return len(b.alarms) > 0 }); i >= 0 {
+			// This is the end of the first bucket's span, or the start if that holds too many.
+			word := alarmWord(w.now) | (2<<i - 1)
+			if len(w.buckets[1+i].alarms) > enough {
+				word &^= 1<<i - 1
+			}
+			to = min(limit, alarmTime(word))
+		}
+		w.due(to)
+	}
+	return min(w.now, limit)
 }
 
 // ring takes as many alarms that are due as fit in ids, and returns the entries that they wake.

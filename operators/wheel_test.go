@@ -27,17 +27,19 @@ func TestWheelWakesExactlyWhatIsDue(t *testing.T) {
 		if rng.IntN(100) == 0 {
 			upTo = math.MaxInt64 // and then back, as when a drained job gets more input
 		}
-		for w.due(upTo) {
-			for _, id := range w.ring(make([]uint32, 7)) {
-				if at, isSet := want[id]; !isSet || at > upTo {
-					t.Fatalf("at %d woke %d, which is set for %d", upTo, id, want[id])
+		for reached := int64(math.MinInt64); reached < upTo; {
+			for reached = w.advance(upTo, 5); w.due(reached); {
+				for _, id := range w.ring(make([]uint32, 7)) {
+					if at, isSet := want[id]; !isSet || at > reached {
+						t.Fatalf("at %d woke %d, which is set for %d", reached, id, want[id])
+					}
+					delete(want, id)
 				}
-				delete(want, id)
 			}
-		}
-		for id, at := range want {
-			if at <= upTo {
-				t.Fatalf("at %d left %d, which is set for %d", upTo, id, at)
+			for id, at := range want {
+				if at <= reached {
+					t.Fatalf("at %d left %d, which is set for %d", reached, id, at)
+				}
 			}
 		}
 		if w.size > 2*keys+65 {

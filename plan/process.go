@@ -43,6 +43,11 @@ type Processing struct {
 	Events []Event
 	// Now is the processing time. Processing-time timers are due up to Due, which is Now until the input has ended.
 	Now, Due int64
+	// TTL, unless it is 0, is a time to live in event time. Before each row or timer, the slot's state and list are
+	// dropped if they were touched so long before its time. A row counts as no earlier than its watermark, so it is all
+	// one whether expired state has been cleaned up. A timer that a row makes due has that row's time. Any other has its
+	// own, or Newest if it waits for the clock.
+	TTL, Newest int64
 	// Keys has the key columns for each slot.
 	Keys *record.Batch
 	Slots
@@ -57,6 +62,8 @@ type Event struct {
 	Row int32
 	// Watermark is the one in force: event-time timers up to it are due.
 	Watermark int64
+	// Ended says that the input has ended, even if the watermark only covers the first of the timers that are left.
+	Ended bool
 }
 
 // Slots is the state of the keys that a call touches.
@@ -66,6 +73,8 @@ type Slots struct {
 	Present []bool
 	// Timers are sorted by slot, then event time before processing time, then time. None comes twice.
 	Timers []Timer
+	// Touched has, under a TTL, the latest time at which each slot was written, or StartOfTime if it holds nothing.
+	Touched []int64
 }
 
 // Timer is a time at which a key wants to be called.
@@ -80,7 +89,7 @@ type Processed struct {
 	Slots
 	// Written marks the slots whose state or list was set or cleared.
 	Written []bool
-	// Out has the emitted rows' columns, and Causes says what emitted each.
+	// Out has the emitted rows' columns, and Causes says what emitted each. Only each slot's are in order.
 	Out    *record.Batch
 	Causes []Cause
 	// Cleared marks the slots whose old list is gone. Row i of Appended then goes to the list of slot AppendedTo[i].

@@ -35,7 +35,7 @@ func readParam(name string, buffer unsafe.Pointer, size uint32) int32
 func hostMemoryLimit() int64
 
 //go:wasmimport weir next
-func hostNext(emitted uint32, event, changes unsafe.Pointer, count uint32) bool
+func hostNext(events unsafe.Pointer, room uint32, changes unsafe.Pointer, count uint32) uint32
 
 //go:wasmimport weir list_append
 func hostListAppend(item unsafe.Pointer)

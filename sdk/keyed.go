@@ -80,7 +80,7 @@ func registerFold[A, T any](add func(A, T) A, reduces bool) uint32 {
 		for slot := 0; !reduces && slot < len(started); slot++ {
 			started[slot] = true
 		}
-		loop.rows, loop.results, loop.slots, loop.started = arrayOf(load[T](in, c.rows, c.count)), arrayOf(accumulators), c.slots, c.flags
+		loop.rows, loop.results, loop.slots, loop.flags = arrayOf(load[T](in, c.rows, c.count)), arrayOf(accumulators), c.slots, c.flags
 		if cursor, loop.end = 0, c.count; !c.trace {
 			foldRows(add)
 			return out.replace(accumulators)

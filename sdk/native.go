@@ -18,4 +18,4 @@ func hostListAppend(unsafe.Pointer)              {}
 func hostListRead(unsafe.Pointer) unsafe.Pointer { return nil }
 func hostListClear()                             {}
 
-func hostNext(uint32, unsafe.Pointer, unsafe.Pointer, uint32) bool { return false }
+func hostNext(unsafe.Pointer, uint32, unsafe.Pointer, uint32) uint32 { return 0 }

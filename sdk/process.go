@@ -19,17 +19,16 @@ func Process[K comparable, T, S, U any](k Keyed[K, T], onRow func(*Context[K, S]
 	ctx, results := new(Context[K, S]), new([2]uint32)
 	k.step.Function = register(func(c *call) unsafe.Pointer {
 		rows, keys := load[T](in, c.rows, c.count), load[K](key, c.keys, c.slotCount)
-		states, flags := stateOut.own(c.states, unsafe.Slice((*bool)(c.flags), c.slotCount)), unsafe.Slice((*uint8)(c.flags), c.slotCount)
+		states := stateOut.own(c.states, unsafe.Slice((*bool)(c.flags), c.slotCount))
 		out.reset()
+		loop.rows, loop.keys, loop.results, loop.flags = arrayOf(rows), arrayOf(keys), arrayOf(states), c.flags
 		ctx.changes = ctx.changes[:0]
-		for e := &ctx.event; hostNext(uint32(len(out.rows)), unsafe.Pointer(e), arrayOf(ctx.changes), uint32(len(ctx.changes))); {
-			ctx.changes = ctx.changes[:0]
-			ctx.Key, ctx.state, ctx.flags = keys[e.Slot], &states[e.Slot], &flags[e.Slot]
-			if e.Row >= 0 {
-				onRow(ctx, rows[e.Row], out)
-			} else if onTimer != nil {
-				onTimer(ctx, Timer{ctx.Time(), e.Row == abi.ClockTimer}, out)
+		for {
+			if loop.end = int(hostNext(unsafe.Pointer(&wave), uint32(len(wave)), arrayOf(ctx.changes), uint32(len(ctx.changes)))); loop.end == 0 {
+				break
 			}
+			ctx.changes = ctx.changes[:0]
+			processWave(ctx, onRow, onTimer, out)
 		}
 		*results = [2]uint32{uint32(uintptr(out.address())), uint32(uintptr(stateOut.replace(states)))}
 		return unsafe.Pointer(results)
@@ -54,9 +53,9 @@ type Context[K comparable, S any] struct {
 
 	state   *S
 	flags   *uint8
-	event   abi.Event
+	event   *abi.Event
 	hasList bool
-	// changes is what this call has done to timers. The host takes them when it ends, which spares a crossing for each.
+	// changes is what this wave of calls has done to timers. The host takes them when it ends, which spares a crossing for each.
 	changes []abi.TimerChange
 }
 

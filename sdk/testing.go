@@ -28,12 +28,12 @@ func Collect[T any](f func(*Out[T])) (rows []T, err error) {
 
 // NewContext is for tests: it returns the context of a key that has no state.
 func NewContext[S any, K comparable](key K) *Context[K, S] {
-	return &Context[K, S]{Key: key, state: new(S), flags: new(uint8)}
+	return &Context[K, S]{Key: key, state: new(S), flags: new(uint8), event: new(abi.Event)}
 }
 
 // At is for tests: it sets the time of the row, the watermark and the clock.
 func (c *Context[K, S]) At(t time.Time) *Context[K, S] {
-	c.event = abi.Event{Time: t.UnixMilli(), Watermark: t.UnixMilli(), Now: t.UnixMilli()}
+	c.event = &abi.Event{Time: t.UnixMilli(), Watermark: t.UnixMilli(), Now: t.UnixMilli()}
 	return c
 }
 

@@ -277,6 +277,17 @@ func TestAFailedCallOfProcessLeavesNoTrace(t *testing.T) {
 	}
 }
 
+func TestStateExpiresBetweenTheCallsOfOneBatch(t *testing.T) {
+	flags := goOn("--time", "ts", "--max-delay", "0s", "--parallelism", "1")
+	runJob(t, "ttl", events("a 1 x, b 2 y, a 9 z, b 11 show, b 12 show, a 18 show, a 19 fail, a 19 w, a 20 show"), flags...).
+		want(t, "a false 0 []\nb false 0 []\na true 1 [x]\nb true 1 [y]\nb false 0 []\na true 2 [x z]\na false 0 []\na true 1 [w]\n", "told to fail")
+	runJob(t, "ttl", events("a 1 x, a 2 tick, b 15 show"), flags...).
+		want(t, "a false 0 []\na true 1 [x]\nb false 0 []\na timer 8 true\na timer 14 false\na timer 20 false\n")
+	// A state that is cleared starts its time anew, even with an earlier row.
+	runJob(t, "ttl", events("a 50 x, a 50 clear, a 1 y, a 11 show"), goOn("--time", "ts")...).
+		want(t, "a false 0 []\na true 1 [x]\na false 0 []\na false 0 []\n")
+}
+
 func TestLists(t *testing.T) {
 	// The second key's rows fill more than a chunk, so that the list is stored in between.
 	between := strings.Repeat(events("b 0 "+strings.Repeat("x", 1000)), 300)

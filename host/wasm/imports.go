@@ -34,9 +34,6 @@ var hostFunctions = []hostFunction{
 	{abi.ImportFail, i32s(2), nil, func(in *instance, s []uint64) {
 		if in.failure == nil {
 			in.failure = &fault{message: printable(in.text(s)), unit: in.position()}
-			if in.processor != nil {
-				in.processor.blame()
-			}
 		}
 	}},
 	{abi.ImportLog, i32s(2), nil, func(in *instance, s []uint64) {
@@ -53,9 +50,7 @@ var hostFunctions = []hostFunction{
 	}},
 	{abi.ImportMemoryLimit, nil, i64, func(in *instance, s []uint64) { s[0] = uint64(in.config.Limits.Memory) }},
 	{abi.ImportNext, i32s(4), i32s(1), func(in *instance, s []uint64) {
-		p := in.processing()
-		p.changeTimers(in.at(u32(s[2]), u32(s[3])*timerChangeSize))
-		s[0] = uint64(bit(p.next(int(u32(s[0])), in.at(u32(s[1]), eventSize))))
+		s[0] = uint64(in.processing().next(in.at(u32(s[0]), u32(s[1])*eventSize), in.at(u32(s[2]), u32(s[3])*timerChangeSize)))
 	}},
 	{abi.ImportListAppend, i32s(1), nil, func(in *instance, s []uint64) { in.processing().appendItem(uint32(s[0])) }},
 	{abi.ImportListRead, i32s(1), i32s(1), func(in *instance, s []uint64) {

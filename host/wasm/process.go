@@ -20,7 +20,7 @@ func (m *Module) newProcess(step *abi.Step, in *abi.Type, rows view, keys []int)
 	}
 	op.New = func(w *plan.Worker) plan.Processor {
 		return &processor{
-			splitter: splitter{guest: m.guestOf(w)}, step: step, in: in, view: rows, ledger: newLedger(step.State),
+			splitter: splitter{guest: m.guestOf(w)}, step: step, rowType: in, view: rows, ledger: newLedger(step.State),
 			items: record.NewBatch(op.Item), list: record.NewBatch(op.Item),
 			result: plan.Processed{Out: record.NewBatch(op.Output), Appended: record.NewBatch(op.Item)},
 		}
@@ -31,10 +31,10 @@ func (m *Module) newProcess(step *abi.Step, in *abi.Type, rows view, keys []int)
 // processor is a plan.Processor. Its unit of work is an event. The module asks it for each call of its function in turn.
 type processor struct {
 	splitter
-	step   *abi.Step
-	in     *abi.Type
-	view   view
-	ledger ledger
+	step    *abi.Step
+	rowType *abi.Type
+	view    view
+	ledger  ledger
 
 	work *plan.Processing
 	fail plan.Fail
@@ -56,13 +56,16 @@ type processor struct {
 // keyState is all that a key has beside its row of state.
 type keyState struct {
 	timers           [2]timerQueue
+	touched          int64
 	lastItem         int32
 	written, cleared bool
+	// dirty says that the batch has changed the row of state, and justWritten that the current call has changed that or the list.
+	dirty, justWritten, inWave bool
 }
 
 func (p *processor) Process(work *plan.Processing, fail plan.Fail) (*plan.Processed, error) {
 	p.open(work, fail)
-	most := max(1, foldBytes/int(p.in.Stride(p.module.manifest.PointerSize)+1))
+	most := max(1, foldBytes/int(p.rowType.Stride(p.module.manifest.PointerSize)+1))
 	for next := 0; next < len(work.Events); {
 		var err error
 		if next, err = p.advance(p, next, len(work.Events), most); err != nil {
@@ -79,12 +82,15 @@ func (p *processor) open(work *plan.Processing, fail plan.Fail) {
 	for slot := range extend(&p.keys, len(work.Present)) {
 		p.keys[slot] = keyState{lastItem: -1}
 	}
+	for slot, at := range work.Touched {
+		p.keys[slot].touched = at
+	}
 	for i, t := range work.Timers {
 		q := &p.keys[t.Slot].timers[bit(t.Processing)]
 		if q.head == q.end {
-			q.head = i
+			q.head = int32(i)
 		}
-		q.end = i + 1
+		q.end = int32(i + 1)
 		p.timers = append(p.timers, t.At)
 	}
 	p.items.Reset()
@@ -95,10 +101,10 @@ func (p *processor) open(work *plan.Processing, fail plan.Fail) {
 func (p *processor) close() {
 	r := &p.result
 	r.States, r.Timers, r.Written, r.Cleared, r.AppendedTo = p.ledger.close(), r.Timers[:0], r.Written[:0], r.Cleared[:0], r.AppendedTo[:0]
-	p.rows = p.rows[:0]
+	p.rows, r.Touched = p.rows[:0], r.Touched[:0]
 	for slot := range p.keys {
 		key := &p.keys[slot]
-		r.Written, r.Cleared = append(r.Written, key.written), append(r.Cleared, key.cleared)
+		r.Written, r.Cleared, r.Touched = append(r.Written, key.written), append(r.Cleared, key.cleared), append(r.Touched, key.touched)
 		for clock := range key.timers {
 			for _, at := range key.timers[clock].pending(p.timers) {
 				r.Timers = append(r.Timers, plan.Timer{Slot: int32(slot), Processing: clock == 1, At: at})
@@ -142,13 +148,10 @@ func (p *processor) failed(event int, cause *fault) error {
 
 func (p *processor) try(from, to int) error {
 	out, items, timers := p.result.Out.Len, p.items.Len, len(p.timers)
-	p.calls = calls{from: from, to: to, event: from, current: noCall, blamed: noCall, skipped: p.skipped}
+	p.calls = calls{from: from, to: to, event: from, wave: p.wave[:0], last: noCall, blamed: noCall, skipped: p.skipped}
 	err := p.batch(p.run)
 	if f, ok := errors.AsType[*fault](err); ok {
-		p.blame()
-		if f.unit = int(p.blamed.Event) - from; p.done && !p.reported {
-			f.unit = unknown
-		}
+		p.blame(f)
 		p.ledger.rollBack()
 		p.result.Out.Truncate(out)
 		p.items.Truncate(items)
@@ -170,10 +173,10 @@ func (p *processor) run(in *instance) {
 	for i, slot := range l.touched {
 		p.drafts[i] = p.keys[slot]
 	}
-	rows, _ := in.put(p.in, p.view, p.work.In, p.rows)
+	rows, _ := in.put(p.rowType, p.view, p.work.In, p.rows)
 	keys, _ := in.put(p.step.Key.Type, viewAt(p.step.Key.Type, 0), p.work.Keys, l.touched)
 	states, flags := l.put(in, p.result.Present)
-	in.processor = p
+	in.processor, p.in, p.flags = p, in, in.at(uint64(flags), uint64(len(l.touched)))
 	defer func() { in.processor = nil }()
 	results := in.call(in.process, p.step.Function, rows, uint32(len(p.rows)), keys, states, flags, uint32(len(l.touched)))
 	if !p.done {
@@ -183,12 +186,15 @@ func (p *processor) run(in *instance) {
 	emitted := len(p.result.Causes) - out.Len
 	in.take(p.step.Row, in.at(uint64(le.Uint32(addresses)), uint64(emitted*in.sizeOf(p.step.Row))), emitted, out.Columns)
 	out.Len += emitted
-	p.settle(in, le.Uint32(addresses[4:]), in.at(uint64(flags), uint64(len(l.touched))))
+	p.settle(in, le.Uint32(addresses[4:]))
 }
 
 // settle takes the states that the batch wrote, and makes its drafts final.
-func (p *processor) settle(in *instance, states uint32, flags []byte) {
-	l, size := &p.ledger, in.sizeOf(p.step.State)
+func (p *processor) settle(in *instance, states uint32) {
+	l, size, flags := &p.ledger, in.sizeOf(p.step.State), p.flags
+	for i := range flags {
+		flags[i] = flags[i]&abi.Present | uint8(bit(p.drafts[i].dirty))*abi.Written
+	}
 	p.slots, p.wire = p.slots[:0], p.wire[:0]
 	for from, to := 0, 0; from < len(flags); from = to {
 		// Neighbours with the same flags are copied together.
@@ -208,8 +214,8 @@ func (p *processor) settle(in *instance, states uint32, flags []byte) {
 	l.take(in, p.wire, p.slots)
 	for i, slot := range l.touched {
 		d := &p.drafts[i]
-		if flags[i]&abi.Written != 0 {
-			d.written, p.result.Present[slot] = true, flags[i]&abi.Present != 0
+		if d.dirty {
+			d.dirty, p.result.Present[slot] = false, flags[i]&abi.Present != 0
 		}
 		p.result.Present[slot] = p.result.Present[slot] || d.lastItem >= 0
 		d.timers = [2]timerQueue{d.timers[0].settled(), d.timers[1].settled()}

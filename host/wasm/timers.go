@@ -6,7 +6,7 @@ import "slices"
 //
 // It writes only to all[start:limit], which is its own. A settled queue owns nothing, so a batch works on a copy of the
 // queue, which moves its timers at the first change, and a batch that fails leaves them as they were.
-type timerQueue struct{ start, head, end, limit int }
+type timerQueue struct{ start, head, end, limit int32 }
 
 func (q timerQueue) settled() timerQueue { return timerQueue{head: q.head, end: q.end} }
 
@@ -32,7 +32,7 @@ func (q *timerQueue) change(all *[]int64, at int64, set bool) int {
 	case q.end >= q.limit:
 		q.makeRoom(all)
 	}
-	later := (*all)[q.head+i : q.end+1]
+	later := (*all)[int(q.head)+i : q.end+1]
 	if set {
 		if len(later) > 1 {
 			copy(later[1:], later)
@@ -49,12 +49,12 @@ func (q *timerQueue) change(all *[]int64, at int64, set bool) int {
 // makeRoom moves the timers to the start of a stretch of the queue's own, which they fill less than half.
 func (q *timerQueue) makeRoom(all *[]int64) {
 	pending := q.pending(*all)
-	if need := 2*len(pending) + 1; q.limit-q.start < need {
-		q.start = len(*all)
+	if need := 2*len(pending) + 1; int(q.limit-q.start) < need {
+		q.start = int32(len(*all))
 		extend(all, need+len(pending))
-		q.limit = len(*all)
+		q.limit = int32(len(*all))
 	}
-	if q.head, q.end = q.start, q.start+len(pending); len(pending) > 0 {
+	if q.head, q.end = q.start, q.start+int32(len(pending)); len(pending) > 0 {
 		copy((*all)[q.start:], pending)
 	}
 }

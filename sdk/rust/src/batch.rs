@@ -9,6 +9,12 @@ use std::sync::atomic::AtomicU32;
 /// The row in progress. The host reads it to learn which record failed.
 pub static CURSOR: AtomicU32 = AtomicU32::new(0);
 
+#[inline]
+pub fn set_cursor(index: usize) {
+    // SAFETY: the cursor is only ever written here. Volatile keeps the store before any trap of this row.
+    unsafe { CURSOR.as_ptr().write_volatile(index as u32) };
+}
+
 /// The arguments of `weir_map`, `weir_fold` or `weir_process`. Only the host makes one, and it passes the arrays that
 /// the function's entry in the manifest calls for.
 #[derive(Clone, Copy)]
@@ -64,8 +70,7 @@ impl Call {
     #[inline]
     fn each_row<'a, T: Value<'a>>(self, mut f: impl FnMut(usize, T)) {
         for i in 0..self.count {
-            // SAFETY: the cursor is only ever written here. Volatile keeps the store before any trap of this row.
-            unsafe { CURSOR.as_ptr().write_volatile(i as u32) };
+            set_cursor(i);
             // SAFETY: the host passes `count` rows.
             f(i, unsafe { self.rows.get(i) });
         }

@@ -10,6 +10,9 @@ pub struct Event {
     pub time: i64,
     pub watermark: i64,
     pub now: i64,
+    /// These two are set after the call: the rows emitted in the batch, and the changes to timers in the wave.
+    pub emitted: u32,
+    pub changes: u32,
 }
 
 impl Event {
@@ -36,7 +39,7 @@ mod wasm {
     }
 
     thread_local! {
-        /// What the current call has done to timers. The host takes it with `next`, which spares a crossing for each.
+        /// What the current wave has done to timers. The host takes it with `next`, which spares a crossing for each.
         static CHANGES: RefCell<Vec<TimerChange>> = const { RefCell::new(Vec::new()) };
     }
 
@@ -46,7 +49,7 @@ mod wasm {
             pub fn log(text: *const u8, length: usize);
             pub fn fail(text: *const u8, length: usize);
             pub fn param(name: *const u8, length: usize, buffer: *mut u8, size: usize) -> isize;
-            pub fn next(emitted: usize, event: &mut super::Event, changes: *const super::TimerChange, n: usize) -> u32;
+            pub fn next(wave: *mut super::Event, room: usize, changes: *const super::TimerChange, n: usize) -> usize;
             pub fn list_append(item: *const u8);
             pub safe fn list_read(count: &mut usize) -> *const u8;
             pub safe fn list_clear();
@@ -71,15 +74,19 @@ mod wasm {
         Some(String::from_utf8_lossy(&value).into_owned())
     }
 
-    #[inline]
-    pub fn next(emitted: usize) -> Option<Event> {
-        let mut event = Event::default();
+    /// Ends a wave of calls, and returns the next.
+    pub fn next(wave: &mut [Event]) -> &mut [Event] {
         CHANGES.with_borrow_mut(|changes| {
-            // SAFETY: the host only reads the changes.
-            let more = unsafe { import::next(emitted, &mut event, changes.as_ptr(), changes.len()) };
+            // SAFETY: the host writes within the room, and only reads the changes.
+            let count = unsafe { import::next(wave.as_mut_ptr(), wave.len(), changes.as_ptr(), changes.len()) };
             changes.clear();
-            (more != 0).then_some(event)
+            &mut wave[..count]
         })
+    }
+
+    #[inline]
+    pub fn timer_changes() -> usize {
+        CHANGES.with_borrow(Vec::len)
     }
 
     /// The timers and the list of the current key, which stay with the host.
@@ -127,8 +134,12 @@ mod native {
         None
     }
 
-    pub fn next(_: usize) -> Option<Event> {
-        None
+    pub fn next(_: &mut [Event]) -> &mut [Event] {
+        &mut []
+    }
+
+    pub fn timer_changes() -> usize {
+        0
     }
 
     #[derive(Default)]

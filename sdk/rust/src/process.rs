@@ -1,6 +1,6 @@
 //! The step that gives each key its own state and timers.
 
-use crate::batch::{Array, Call};
+use crate::batch::{self, Array, Call};
 use crate::host::{self, Event, Held};
 use crate::layout::describe;
 use crate::out::settle;
@@ -62,18 +62,27 @@ fn each_event<'a, K: Value<'a>, S: Value<'a>, I: Value<'a>, U>(
 ) -> Array {
     let mut contexts: Vec<Option<Context<K, S, I>>> = iter::repeat_with(|| None).take(call.slot_count).collect();
     let states = Array::of::<S>(call.slot_count);
+    let mut room = [Event::default(); 128];
     // SAFETY: the host passes a key, a state and flags for each slot, and `states` has room for as many.
     unsafe {
-        while let Some(event) = host::next(out.count) {
-            let slot = event.slot as usize;
-            let context = contexts[slot].get_or_insert_with(|| {
+        while let wave @ [_, ..] = host::next(&mut room) {
+            for (i, event) in wave.iter_mut().enumerate() {
+                batch::set_cursor(i);
+                let slot = event.slot as usize;
                 let is_present = call.flags.get::<u8>(slot) & PRESENT != 0;
-                Context::of(call.keys.get(slot), is_present.then(|| call.states.get(slot)))
-            });
-            context.event = event;
-            handle(context, out);
-            if context.is_written {
-                call.flags.set(slot, Some(&if context.state.is_some() { WRITTEN | PRESENT } else { WRITTEN }));
+                let context = contexts[slot]
+                    .get_or_insert_with(|| Context::of(call.keys.get(slot), is_present.then(|| call.states.get(slot))));
+                if !is_present {
+                    context.state = None; // It may just have expired.
+                }
+                context.event = *event;
+                let was_written = mem::take(&mut context.is_written);
+                handle(context, out);
+                if context.is_written {
+                    call.flags.set(slot, Some(&if context.state.is_some() { WRITTEN | PRESENT } else { WRITTEN }));
+                }
+                context.is_written |= was_written;
+                (event.emitted, event.changes) = (out.count as u32, host::timer_changes() as u32);
             }
         }
         for (slot, context) in contexts.iter().enumerate() {

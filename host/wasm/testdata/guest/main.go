@@ -17,7 +17,7 @@ import (
 
 var jobs = map[string]func(){
 	"map": mapJob, "key": keyJob, "reduce": reduceJob, "process": processJob, "types": typesJob, "stored": storedJob,
-	"collect": collectJob, "changes": changesJob, "gather": gatherJob, "lists": listsJob, "host": hostJob,
+	"collect": collectJob, "changes": changesJob, "gather": gatherJob, "ttl": ttlJob, "lists": listsJob, "host": hostJob,
 	"clock": clockJob, "metadata": metadataJob, "recount": recountJob,
 	"nothing":  func() {},
 	"channel":  func() { sdk.Input[struct{ C chan int }]() },
@@ -142,6 +142,33 @@ func processJob() {
 		out.Emit(fmt.Sprint(c.Key, " timer ", c.Watermark().UnixMilli()))
 		if obey(s.Later) == "again" {
 			c.SetTimer(sdk.Timer{At: t.At.Add(time.Millisecond)})
+		}
+	}))
+}
+
+// ttlJob shows each key's state, which lasts 10 ms. The word "tick" starts timers that go on until the input ends.
+func ttlJob() {
+	type state struct {
+		Rows  int
+		Words sdk.List[string]
+	}
+	sdk.Output(sdk.Process(events().TTL(10*time.Millisecond), func(c *sdk.Context[string, state], e Event, out *sdk.Out[string]) {
+		s, present := c.State()
+		out.Emit(fmt.Sprint(c.Key, " ", present, " ", s.Rows, " ", s.Words.Items()))
+		switch e.Word {
+		case "show":
+		case "tick":
+			c.SetTimer(sdk.Timer{At: c.Time().Add(6 * time.Millisecond)})
+		case "clear":
+			c.Clear()
+		default:
+			c.Update().Rows++
+			c.Update().Words.Append(obey(e.Word))
+		}
+	}, func(c *sdk.Context[string, state], t sdk.Timer, out *sdk.Out[string]) {
+		_, present := c.State()
+		if out.Emit(fmt.Sprint(c.Key, " timer ", t.At.UnixMilli(), " ", present)); !c.Ended() {
+			c.SetTimer(sdk.Timer{At: t.At.Add(6 * time.Millisecond)})
 		}
 	}))
 }
