@@ -28,7 +28,7 @@ func TestABagEqualsAMap(t *testing.T) {
 			if want[name] = uint64(max(int64(had)+count, 0)); want[name] == 0 {
 				delete(want, name)
 			}
-			if f.order == unordered && it.long == nil && count*count == 1 && f.shift(h, e, it.value, it.hash(), count) {
+			if f.order == unordered && it.long == "" && count*count == 1 && f.shift(h, e, it.value, it.hash(), count) {
 				if had == 0 && count < 0 {
 					t.Fatalf("step %d: %q was not there to go", step, name)
 				}

@@ -76,8 +76,8 @@ func (f *fields) store(p *pool, ids []uint32, columns []*record.Vector, from int
 					continue
 				}
 			}
-			if it := f.encoder.one(v, from+i); !p.heap.equal(valueAt(to), it) {
-				p.heap.replace(to, it)
+			if !text || !p.heap.stores(valueAt(to), v.Text(from+i)) {
+				p.heap.replace(to, f.encoder.one(v, from+i))
 			}
 		}
 	}

@@ -1,9 +1,6 @@
 package operators
 
-import (
-	"bytes"
-	"math/bits"
-)
+import "math/bits"
 
 // heap holds what does not fit in an entry: long values, lists and bags. A block starts with its length in bytes, and
 // never moves. Freed blocks are reused by size class, so memory is flat on an endless stream with no compaction.
@@ -133,7 +130,7 @@ func (h *heap) extend(r ref, data []byte) ref {
 
 // keep turns an item into a value that state can hold.
 func (h *heap) keep(it item) value {
-	if it.long == nil {
+	if it.long == "" {
 		return it.value
 	}
 	r := h.reserve(len(it.long))
@@ -146,7 +143,7 @@ func (h *heap) item(v value) item {
 	if v.tag() != tagStored {
 		return item{value: v}
 	}
-	return item{value{v.lo, tagLent << tagShift}, h.bytes(v.place())}
+	return item{value{v.lo, tagLent << tagShift}, borrow(h.bytes(v.place()))}
 }
 
 func (h *heap) drop(v value) {
@@ -156,15 +153,19 @@ func (h *heap) drop(v value) {
 }
 
 func (h *heap) equal(v value, it item) bool {
-	if it.long == nil {
+	if it.long == "" {
 		return v == it.value
 	}
-	return v.lo == it.lo && v.tag() == tagStored && bytes.Equal(h.bytes(v.place()), it.long)
+	return v.lo == it.lo && h.stores(v, it.long)
+}
+
+func (h *heap) stores(v value, long string) bool {
+	return v.tag() == tagStored && borrow(h.bytes(v.place())) == long
 }
 
 // replace sets the value at the start of words.
 func (h *heap) replace(words []uint64, it item) {
-	if old := valueAt(words); it.long != nil && old.tag() == tagStored {
+	if old := valueAt(words); it.long != "" && old.tag() == tagStored {
 		if room := h.bytes(old.place()); len(room) == len(it.long) {
 			copy(room, it.long)
 			words[0] = it.lo

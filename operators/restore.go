@@ -200,7 +200,7 @@ func (r *snapshotReader) sized() (data []byte) {
 
 // validItem reports whether decodeRow can read an item.
 func validItem(s record.Schema, it *item) bool {
-	if it.long == nil {
+	if it.long == "" {
 		size := it.tag() - 1
 		if it.value == (value{}) {
 			return len(s) == 1

@@ -27,7 +27,7 @@ func (l *items) reset() { l.values, l.data = l.values[:0], l.data[:0] }
 
 // lend returns the value that stands for it in this list.
 func (l *items) lend(it item) value {
-	if it.long != nil {
+	if it.long != "" {
 		it.hi |= uint64(len(l.data))
 		l.data = append(binary.LittleEndian.AppendUint32(l.data, uint32(len(it.long))), it.long...)
 	}
@@ -40,7 +40,7 @@ func (l *items) item(i int) item {
 		return item{value: v}
 	}
 	data := l.data[v.place():]
-	return item{v.identity(), data[4 : 4+binary.LittleEndian.Uint32(data)]}
+	return item{v.identity(), borrow(data[4 : 4+binary.LittleEndian.Uint32(data)])}
 }
 
 // encode replaces the list with the rows from and up to to of the columns.

@@ -90,9 +90,18 @@ func (t *table) obtainAll(p *Part, picked []int32, ids []uint32, added []int32) 
 		picked := picked[from:min(from+passSize, len(picked))]
 		ids := ids[from:][:len(picked)]
 		var missed [passSize]uint8
-		for _, i := range missed[:t.guess(p, picked, ids, &missed)] {
+		n := t.guess(p, picked, ids, &missed)
+		if n > len(ids)/4 {
+			t.heap.warm(&t.pool, ids, t.values, nil)
+		}
+		for _, i := range missed[:n] {
 			k := int(picked[i])
-			id, isNew := t.obtain(p.keys.item(k), p.hashes[k])
+			key := p.keys.item(k)
+			// A long key is never a sure guess, but mostly a right one.
+			if key.long != "" && t.heap.equal(valueAt(t.entry(ids[i])), key) {
+				continue
+			}
+			id, isNew := t.obtain(key, p.hashes[k])
 			if ids[i] = id; isNew {
 				added = append(added, int32(from+int(i)))
 			}

@@ -79,16 +79,19 @@ func (v value) partition(partitions int) int {
 	return int(partition)
 }
 
-// item is a value at hand, with its bytes if it is long.
+// item is a value at hand, with its bytes if it is long. These are borrowed, and a string only so that an item is four
+// words, which is the most that the compiler keeps in registers.
 type item struct {
 	value
-	long []byte
+	long string
 }
+
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // itemOf may read, and ignore, bytes between the length and the capacity of b.
 func itemOf(b []byte) item {
 	if len(b) > longestInline {
-		return item{value{xxh3.Hash(b), tagLent << tagShift}, b}
+		return item{value{xxh3.Hash(b), tagLent << tagShift}, borrow(b)}
 	}
 	if cap(b) < 16 {
 		var padded [16]byte
@@ -113,18 +116,18 @@ var inlineMasks = func() (masks [16]value) {
 
 // bytes returns the string, which may lie in the item itself.
 func (it *item) bytes() []byte {
-	if it.long != nil || it.isNull() {
-		return it.long
+	if it.long != "" || it.isNull() {
+		return unsafe.Slice(unsafe.StringData(it.long), len(it.long))
 	}
 	return (*[16]byte)(unsafe.Pointer(&it.value))[:it.tag()-1]
 }
 
-func (it item) equal(o item) bool { return it.value == o.value && bytes.Equal(it.long, o.long) }
+func (it item) equal(o item) bool { return it == o }
 
 // compare orders items by their bytes.
 func (it item) compare(o item) int {
 	switch {
-	case it.long != nil || o.long != nil:
+	case it.long != "" || o.long != "":
 		return bytes.Compare(it.bytes(), o.bytes())
 	case it.lo != o.lo:
 		return cmp.Compare(bits.ReverseBytes64(it.lo), bits.ReverseBytes64(o.lo))
@@ -134,9 +137,9 @@ func (it item) compare(o item) int {
 
 // digest returns an inline item that stands for it.
 func (it item) digest() item {
-	if it.long == nil {
+	if it.long == "" {
 		return it
 	}
-	sum := xxh3.Hash128(it.long)
+	sum := xxh3.HashString128(it.long)
 	return item{value: value{sum.Lo, sum.Hi>>8 | (longestInline+1)<<tagShift}}
 }
