@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weirstream/weir/abi"
 	"github.com/weirstream/weir/formats"
@@ -241,12 +243,31 @@ func TestACacheThatOthersCanWriteIsNotUsed(t *testing.T) {
 	}
 }
 
-func TestTheCacheIsBounded(t *testing.T) {
+func TestTheCacheIsBoundedInBytesAndKeepsWhatIsNotItsOwn(t *testing.T) {
 	config := Config{CacheDir: filepath.Join(t.TempDir(), "cache")}
-	for i := range keptModules + 3 {
-		apply(t, assembled{results: u32s(uint32(i), 0)}.bytes(), config)
+	stays := map[string]bool{}
+	for age, c := range []struct {
+		name  string
+		stays bool
+	}{
+		{strings.Repeat("a", 64) + "-2", true}, {strings.Repeat("b", 64) + "-1", true}, {strings.Repeat("c", 64) + "-2", false},
+		{strings.Repeat("notes", 20), true},
+	} {
+		dir := filepath.Join(config.CacheDir, c.name)
+		file := filepath.Join(dir, "sparse")
+		if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(file, nil, 0o600), os.Truncate(file, cacheBytes*2/5),
+			os.Chtimes(dir, time.Time{}, time.Now().Add(-time.Duration(age)*time.Hour))); err != nil {
+			t.Fatal(err)
+		}
+		stays[dir] = c.stays
 	}
-	if entries, _ := os.ReadDir(config.CacheDir); len(entries) != keptModules {
+	apply(t, greeter.bytes(), config)
+	for dir, want := range stays {
+		if _, err := os.Stat(dir); (err == nil) != want {
+			t.Errorf("%s should stay: %t; but: %v", dir, want, err)
+		}
+	}
+	if entries, _ := os.ReadDir(config.CacheDir); len(entries) != 4 {
 		t.Errorf("it has %d entries", len(entries))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"time"
@@ -20,8 +21,8 @@ import (
 	"github.com/weirstream/weir/host/wasm/meter"
 )
 
-// keptModules bounds the cache: a Go module takes about 15 MB of it, and each edit makes another.
-const keptModules = 40
+// cacheBytes bounds the cache: a Go module takes about 20 MB of it, and each edit makes another.
+const cacheBytes = 512 << 20
 
 // DefaultCacheDir returns the user's folder for compiled modules, or nothing if the user has no home.
 func DefaultCacheDir() string {
@@ -59,6 +60,7 @@ func compile(ctx context.Context, module []byte, config Config) (*code, error) {
 		if err = entry.write(metered); err == nil {
 			var c *code
 			if c, err = newCode(ctx, metered, entry); err == nil {
+				entry.evictOthers(cacheBytes)
 				return c, nil
 			}
 		}
@@ -136,23 +138,41 @@ func (e cacheEntry) write(metered []byte) error {
 	if err := os.MkdirAll(string(e), 0o700); err != nil {
 		return err
 	}
-	evict(filepath.Dir(string(e)))
 	return os.WriteFile(e.file(), append(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(metered)), metered...), 0o600)
 }
 
 func (e cacheEntry) remove() { _ = os.RemoveAll(string(e)) }
 
-// evict removes the entries that have gone unused for longest.
-func evict(dir string) {
+// entryName matches what openEntry makes. Nothing else in the folder is weir's to remove.
+var entryName = regexp.MustCompile(`^[0-9a-f]{64}-[0-9]+$`)
+
+// evictOthers removes the entries that have gone unused for longest, until the rest fit in so many bytes.
+func (e cacheEntry) evictOthers(room int64) {
+	dir, name := filepath.Split(string(e))
 	entries, _ := os.ReadDir(dir)
-	var infos []fs.FileInfo
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil && len(e.Name()) > 2*sha256.Size {
-			infos = append(infos, info)
+	var others []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.IsDir() && info.Name() != name && entryName.MatchString(info.Name()) {
+			others = append(others, info)
 		}
 	}
-	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, info := range infos[min(len(infos), keptModules):] {
-		cacheEntry(filepath.Join(dir, info.Name())).remove()
+	slices.SortFunc(others, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	room -= e.size()
+	for _, info := range others {
+		other := cacheEntry(filepath.Join(dir, info.Name()))
+		if room -= other.size(); room < 0 {
+			other.remove()
+		}
 	}
+}
+
+// size counts each file and folder as at least a block of the disk.
+func (e cacheEntry) size() (bytes int64) {
+	_ = filepath.Walk(string(e), func(_ string, info fs.FileInfo, err error) error {
+		if err == nil {
+			bytes += max(info.Size(), 4<<10)
+		}
+		return nil
+	})
+	return bytes
 }

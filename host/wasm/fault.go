@@ -92,7 +92,7 @@ func lines(text string) []string {
 func printable(text string) string {
 	const longest = 8 << 10
 	if len(text) > longest {
-		text = text[:longest] + "…"
+		text = text[:longest] + cutNote(len(text)-longest)
 	}
 	return strings.Map(func(r rune) rune {
 		if r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 {

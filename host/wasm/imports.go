@@ -1,10 +1,8 @@
 package wasm
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -38,7 +36,7 @@ var hostFunctions = []hostFunction{
 	}},
 	{abi.ImportLog, i32s(2), nil, func(in *instance, s []uint64) {
 		in.spend(lineTicks)
-		in.config.Log.Info(printable(in.text(s)))
+		in.config.lines.write(printable(in.text(s)))
 	}},
 	{abi.ImportParam, i32s(4), i32s(1), func(in *instance, s []uint64) {
 		value, given := in.config.Params[in.text(s)]
@@ -111,32 +109,4 @@ func chargeWASI(f api.FunctionDefinition) experimental.FunctionListener {
 			in.spend(int64(u32(args[size])) * 4 * byteTicks)
 		}
 	})
-}
-
-// console takes what a module prints. It is logged when the batch ends, unless it turns out to explain a trap.
-type console struct {
-	in   *instance
-	text []byte
-}
-
-func (c *console) Write(p []byte) (int, error) {
-	const held = 64 << 10
-	c.in.spend(int64(len(p))*byteTicks + int64(bytes.Count(p, []byte{'\n'}))*lineTicks)
-	if len(c.text) >= held {
-		c.flush()
-	}
-	c.text = append(c.text, p[:min(len(p), held)]...)
-	return len(p), nil
-}
-
-func (c *console) take() string {
-	text := string(c.text)
-	c.text = c.text[:0]
-	return text
-}
-
-func (c *console) flush() {
-	for line := range strings.Lines(c.take()) {
-		c.in.config.Log.Info(printable(strings.TrimRight(line, "\r\n")))
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -28,6 +29,8 @@ type Config struct {
 	// CacheDir holds compiled modules. Empty means no cache.
 	CacheDir string
 	Log      *slog.Logger
+
+	lines *moduleLog
 }
 
 // Limits bound what a module may use: the bytes of an instance's memory, and the bytes of results and ticks of work
@@ -56,6 +59,7 @@ type Module struct {
 // Load compiles a module and reads its manifest. The name is for messages.
 func Load(ctx context.Context, name string, binary []byte, config Config) (*Module, error) {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler)).With("module", filepath.Base(name))
+	config.lines = &moduleLog{log: config.Log, now: time.Now}
 	config.Limits = Limits{
 		Memory: min(cmp.Or(config.Limits.Memory, defaultMemory), mostMemory),
 		Output: min(cmp.Or(config.Limits.Output, defaultOutput), mostOutput),
@@ -74,6 +78,7 @@ func Load(ctx context.Context, name string, binary []byte, config Config) (*Modu
 
 // Close releases the module. No worker may be running it.
 func (m *Module) Close() error {
+	m.config.lines.reportDropped()
 	return errors.Join(m.instances.close(), m.code.close())
 }
 
