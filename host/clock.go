@@ -58,6 +58,16 @@ func (c *clock) limit(except *partition, now int64) (least int64, held bool) {
 	return least, held
 }
 
+// hold turns a partition's own marks into the watermark after each record: no further than the other partitions
+// allow, and never lower than before. It returns the last.
+func hold(marks []int64, watermark, limit int64) int64 {
+	for i, mark := range marks {
+		watermark = max(watermark, min(mark, limit))
+		marks[i] = watermark
+	}
+	return watermark
+}
+
 // adopt sets the watermark after each record from the marks that a partition has brought with it.
 func (c *clock) adopt(after, marks []int64, own *partition, now int64) {
 	limit, _ := c.limit(own, now)

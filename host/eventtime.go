@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -85,7 +86,8 @@ func (t *timeStep) stamp(p *pass, s *stamping, in *record.Batch) (*record.Batch,
 		return in, nil
 	}
 	column := in.Columns[t.op.Column]
-	s.times = t.milliseconds(s.times[:0], column)
+	s.times = slices.Grow(s.times[:0], in.Len)[:in.Len]
+	t.milliseconds(s.times, column)
 	latest := int64(latestTime)
 	if t.endless {
 		latest = p.now + (24 * time.Hour).Milliseconds()
@@ -95,20 +97,13 @@ func (t *timeStep) stamp(p *pass, s *stamping, in *record.Batch) (*record.Batch,
 	}
 	stamped := *in
 	stamped.Times = s.times
-	usable := func(row int) bool {
-		return s.times[row] >= earliestTime && s.times[row] <= latest && !column.IsNull(row)
-	}
-	first := 0
-	for first < in.Len && usable(first) {
-		first++
-	}
-	if first == in.Len {
+	if !slices.Contains(column.Nulls, true) && allWithin(s.times, earliestTime, latest) {
 		return &stamped, nil
 	}
 	failures := p.failures(t.node, in)
 	s.good = s.good[:0]
 	for row := range in.Len {
-		if usable(row) {
+		if allWithin(s.times[row:][:1], earliestTime, latest) && !column.IsNull(row) {
 			s.good = append(s.good, int32(row))
 		} else if err := failures.add(row, t.fault(column, row, s.times[row])); err != nil {
 			return nil, err
@@ -120,26 +115,29 @@ func (t *timeStep) stamp(p *pass, s *stamping, in *record.Batch) (*record.Batch,
 	return s.kept, nil
 }
 
-// milliseconds appends each value as epoch milliseconds, or StartOfTime for one that is no time.
-func (t *timeStep) milliseconds(times []int64, column *record.Vector) []int64 {
+func allWithin(times []int64, earliest, latest int64) bool {
+	return !slices.ContainsFunc(times, func(at int64) bool { return uint64(at-earliest) > uint64(latest-earliest) })
+}
+
+// milliseconds sets times to each value as epoch milliseconds, or to StartOfTime for one that is no time.
+func (t *timeStep) milliseconds(times []int64, column *record.Vector) {
 	unit := cmp.Or(t.op.Unit, time.Millisecond)
 	switch kind := column.Type.Kind; {
 	case kind.IsTimestamp():
-		for _, micros := range column.Ints {
-			times = append(times, floorDiv(micros, 1000))
+		for row, micros := range column.Ints[:len(times)] {
+			times[row] = floorDiv(micros, 1000)
 		}
 	case kind.InInts() && unit == time.Millisecond:
-		times = append(times, column.Ints...)
+		copy(times, column.Ints)
 	case kind.InInts():
-		for _, n := range column.Ints {
-			times = append(times, scaleTime(n, unit))
+		for row := range times {
+			times[row] = scaleTime(column.Ints[row], unit)
 		}
 	default:
-		for row := range column.Len() {
-			times = append(times, parseTime(column, row, unit))
+		for row := range times {
+			times[row] = parseTime(column, row, unit)
 		}
 	}
-	return times
 }
 
 func floorDiv(n, d int64) int64 { return (n - (n>>63)&(d-1)) / d }
@@ -211,11 +209,8 @@ func (t *timeStep) advance(p *pass, s *stamping, b *record.Batch, last bool) {
 		own.heard = p.now
 		t.measureDisorder(own, b.Times)
 		limit, _ := c.limit(own, p.now)
-		c.watermark = t.mark(after, b, own, limit)
-		// A record that gave no row leaves the watermark where it was.
-		for i := s.through + 1; i < len(after); i++ {
-			after[i] = max(after[i], after[i-1])
-		}
+		t.mark(after, b, own)
+		c.watermark = hold(after[s.through:], c.watermark, limit)
 		s.through = int(b.Origins[b.Len-1])
 	}
 	if last {
@@ -224,16 +219,15 @@ func (t *timeStep) advance(p *pass, s *stamping, b *record.Batch, last bool) {
 	}
 }
 
-// mark sets the watermark after each record that has a row, and returns the last.
-func (t *timeStep) mark(after []int64, b *record.Batch, own *partition, limit int64) int64 {
-	watermark, reached := t.clock.watermark, own.watermark
+// mark sets after, for each record that has a row, to the watermark of its own partition.
+func (t *timeStep) mark(after []int64, b *record.Batch, own *partition) {
+	reached := own.watermark
 	switch t.op.Watermark {
 	case plan.ByDelay:
-		lag := t.op.Delay.Milliseconds() + 1
+		lag, times := t.op.Delay.Milliseconds()+1, b.Times[:len(b.Origins)]
 		for row, origin := range b.Origins {
-			reached = max(reached, b.Times[row]-lag)
-			watermark = max(watermark, min(reached, limit))
-			after[origin] = watermark
+			reached = max(reached, times[row]-lag)
+			after[origin] = reached
 		}
 	case plan.ByColumn:
 		column := b.Columns[t.op.WatermarkColumn]
@@ -241,12 +235,10 @@ func (t *timeStep) mark(after []int64, b *record.Batch, own *partition, limit in
 			if !column.IsNull(row) {
 				reached = max(reached, floorDiv(column.Ints[row], 1000))
 			}
-			watermark = max(watermark, min(reached, limit))
-			after[origin] = watermark
+			after[origin] = reached
 		}
 	}
 	own.watermark = reached
-	return watermark
 }
 
 func (t *timeStep) measureDisorder(own *partition, times []int64) {

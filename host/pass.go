@@ -190,8 +190,8 @@ func (p *pass) processingTimeline() *operators.Timeline {
 // filled returns n copies of value, in the memory of s.
 func filled(s []int64, n int, value int64) []int64 {
 	s = slices.Grow(s[:0], n)[:n]
-	for i := range s {
-		s[i] = value
+	for done := copy(s, []int64{value}); done < n; {
+		done += copy(s[done:], s[:done])
 	}
 	return s
 }
