@@ -8,8 +8,9 @@ import (
 )
 
 var canal = &dialect{
-	envelope: func(*record.Type) record.Schema {
-		return members("database", "table", "type", "isDdl", "ts", "es", "sqlType", "pkNames", "data", "old")
+	envelope: func(row *record.Type) record.Schema {
+		return append(members("database", "table", "type", "isDdl", "ts", "es", "sqlType", "pkNames"),
+			record.Field{Name: "data", Type: row}, record.Field{Name: "old", Type: row})
 	},
 	metadata: map[string]metadatum{
 		"database":            {typ: anyText, path: []string{"database"}},
@@ -23,6 +24,9 @@ var canal = &dialect{
 		filter := newTableFilter(name, spec.Options)
 		return func(d *changeDecoder) func() error {
 			slotOf := d.envelope.slotOf
+			for _, name := range []string{"data", "old"} {
+				d.envelope.nested[d.envelope.exact[name]].inArray = true
+			}
 			return (&canalReader{
 				changeDecoder: d, format: name, isWanted: filter.forDecoder(d), oldRow: newObject(d.row.schema, d.loose),
 				typeSlot: slotOf("type"), ddlSlot: slotOf("isDdl"), dataSlot: slotOf("data"), oldSlot: slotOf("old"),
@@ -66,11 +70,18 @@ func (r *canalReader) readChange() error {
 
 func (r *canalReader) readRows(change record.Change) error {
 	rows, olds := r.members[r.dataSlot], r.members[r.oldSlot]
-	if rows.kind != arrayToken {
+	if rows.kind == soleRowToken && (change != record.UpdateAfter || olds.kind == soleRowToken) {
+		data, old := r.members[r.dataSlot:], r.members[r.oldSlot:]
+		if data[0].kind, old[0].kind = objectToken, objectToken; change == record.UpdateAfter {
+			return r.emitUpdate(data, old)
+		}
+		return r.emit(change, "data", data)
+	}
+	if rows.kind < arrayToken {
 		return errors.New(`the change has no array of rows under "data"`)
 	}
 	oldAt, moreOld := 0, false
-	if olds.kind == arrayToken {
+	if olds.kind >= arrayToken {
 		oldAt, moreOld = r.firstPart(olds)
 	}
 	for at, more := r.firstPart(rows); more; at, more = r.nextPart(at) {

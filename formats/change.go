@@ -57,17 +57,17 @@ func (d *dialect) newFormat(name string, spec Spec) (Format, error) {
 		decoder.readEnvelope = newRead(decoder)
 		return decoder
 	}
-	newEncoder := func() rowEncoder { return d.newEncoder(style, newJSONFields(physical)) }
+	newEncoder := func() rowEncoder { return d.newEncoder(newJSONWriter(style, physical)) }
 	return newJSONFormat(true, newDecoder, newEncoder), checkMapKeys(record.RowOf(physical))
 }
 
-func (d *dialect) newEncoder(style *jsonStyle, fields []jsonField) rowEncoder {
+func (d *dialect) newEncoder(w *jsonWriter) rowEncoder {
 	return func(data []byte, b *record.Batch, row int) ([]byte, error) {
 		around := &d.insert
 		if b.Change(row).Retracts() {
 			around = &d.remove
 		}
-		data, err := style.appendObject(append(data, around[0]...), fields, b.Columns, row)
+		data, err := w.appendRow(append(data, around[0]...), b, row)
 		return append(data, around[1]...), err
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/record"
 )
 
-// rowEncoder is the Encoder of a function that appends one row's record.
+// rowEncoder is the Encoder of a function that appends one row's record. It gets a batch's rows in order.
 type rowEncoder func(data []byte, b *record.Batch, row int) ([]byte, error)
 
 func (appendRow rowEncoder) Encode(data []byte, records []record.Span, b *record.Batch, lines bool, fail plan.Fail) ([]byte, []record.Span, error) {

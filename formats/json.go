@@ -35,12 +35,7 @@ func newJSON(_ string, spec Spec) (Format, error) {
 	schema, how, style := spec.schema(), newReading(spec), newJSONStyle(spec.Options)
 	requireAll := spec.Options.Bool("fail-on-missing-field", false)
 	spec.Options.Accept("decode.json-parser.enabled")
-	newEncoder := func() rowEncoder {
-		fields := newJSONFields(schema)
-		return func(data []byte, b *record.Batch, row int) ([]byte, error) {
-			return style.appendObject(data, fields, b.Columns, row)
-		}
-	}
+	newEncoder := func() rowEncoder { return newJSONWriter(style, schema).appendRow }
 	return newJSONFormat(false, func() jsonRecords {
 		d := &rowDecoder{row: newObject(schema, spec.Module)}
 		d.reader, d.loose, d.requireAll = newReader(how, schema), spec.Module, requireAll

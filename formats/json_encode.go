@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
@@ -46,9 +45,8 @@ type jsonField struct {
 	name  string
 	key   []byte
 	parts []jsonField
-	// spelled is the JSON of the last timestamp, which was micros. A window's bounds are the same in row after row.
-	spelled []byte
-	micros  int64
+	// room is what a jsonWriter's lanes have for the value.
+	room int
 }
 
 func newJSONFields(schema record.Schema) []jsonField {
@@ -76,31 +74,11 @@ func appendShort(dst, text []byte) []byte {
 func (s *jsonStyle) appendObject(dst []byte, fields []jsonField, vectors []*record.Vector, row int) (_ []byte, err error) {
 	start := len(dst)
 	for c, v := range vectors {
-		f, null := &fields[c], v.IsNull(row)
-		if null && s.omitNulls {
+		f := &fields[c]
+		if s.omitNulls && v.IsNull(row) {
 			continue
 		}
-		dst = appendShort(dst, f.key)
-		switch kind := v.Type.Kind; { // the commonest values are spared a call
-		case !null && kind.IsInteger():
-			dst = record.AppendInt(dst, v.Ints[row])
-			continue
-		case !null && kind == record.String:
-			if longer, ok := appendPlainString(dst, v.Data, v.Spans[row]); ok {
-				dst = longer
-				continue
-			}
-		case !null && kind == record.Decimal:
-			dst = record.AppendDecimal(dst, v.Decimals[row], v.Type.Scale)
-			continue
-		case !null && kind.IsTimestamp():
-			if len(f.spelled) == 0 || f.micros != v.Ints[row] {
-				f.micros, f.spelled = v.Ints[row], s.appendQuoted(f.spelled[:0], v, row)
-			}
-			dst = appendShort(dst, f.spelled)
-			continue
-		}
-		if dst, err = s.appendValue(dst, f, v, row); err != nil {
+		if dst, err = s.appendValue(appendShort(dst, f.key), f, v, row); err != nil {
 			return nil, inField(f.name, err)
 		}
 	}
@@ -125,7 +103,9 @@ func (s *jsonStyle) appendValue(dst []byte, f *jsonField, v *record.Vector, i in
 		return s.appendText(dst, v.Data[v.Spans[i].Start:][:v.Spans[i].Len])
 	case record.Int8, record.Int16, record.Int32, record.Int64:
 		return record.AppendInt(dst, v.Ints[i]), nil
-	case record.Bool, record.Decimal:
+	case record.Decimal:
+		return record.AppendDecimal(dst, v.Decimals[i], v.Type.Scale), nil
+	case record.Bool:
 		return appendBare(dst, v, i, 0), nil
 	case record.Float32, record.Float64:
 		if math.Abs(v.Floats[i]) <= math.MaxFloat64 { // NaN and Infinity go in quotes
@@ -192,30 +172,6 @@ func (s *jsonStyle) appendText(dst, text []byte) ([]byte, error) {
 }
 
 var escapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
-
-// appendPlainString is appendString for ASCII that needs no escape, with no branch on its length within 16 bytes.
-// It reports whether the string was such, and had the room around it.
-func appendPlainString(dst, data []byte, s record.Span) ([]byte, bool) {
-	const step = 16
-	length, at := int(s.Len), len(dst)
-	if int(s.Start)+length+step > len(data) || at+length+step+1 > cap(dst) {
-		return nil, false
-	}
-	from, to := unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), s.Start), unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), at+1)
-	for i := 0; ; i += step {
-		first, second := wordAt(from, i), wordAt(from, i+8)
-		*(*[2]uint64)(unsafe.Add(to, i)) = [2]uint64{first, second}
-		first, second = markSpecial(first)|first&highBits, markSpecial(second)|second&highBits
-		if left := length - i; left <= step {
-			plain := firstMark(first)
-			dst = dst[:at+length+2]
-			dst[at], dst[at+length+1] = '"', '"'
-			return dst, plain+firstMark(second)&-(plain>>3) >= left
-		} else if first|second != 0 {
-			return nil, false
-		}
-	}
-}
 
 // appendString appends text in quotes, and reports whether it is UTF-8.
 func appendString(dst, text []byte) (_ []byte, valid bool) {

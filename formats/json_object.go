@@ -27,6 +27,8 @@ type object struct {
 	recent [1 << recentBits]*member
 	// stranger stands in for a member that is not worth remembering.
 	stranger member
+	// inArray says that the value of the object's field is an array of such objects, which as a rule has one.
+	inArray bool
 	sweeping
 }
 
@@ -138,7 +140,7 @@ func (s *jsonScanner) memberValue(o *object, tokens []token, m *member, start, d
 	}
 	var end int
 	kind := objectToken
-	if m.nested != nil && slot >= 0 && s.text[start] == '{' {
+	if m.nested != nil && !m.nested.inArray && slot >= 0 && s.text[start] == '{' {
 		end = s.object(m.nested, tokens[slot+1:], start, depth+1)
 	} else {
 		end, kind = s.value(start, depth+1)

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -13,7 +14,18 @@ func (r *jsonReader) appendPlain(c *jsonColumn, tokens []token, at, width int) i
 	v, text := c.vector, r.text
 	switch kind := v.Type.Kind; {
 	case kind == record.String:
+		for ; at < len(tokens) && tokens[at].kind == escapedString; at += width {
+			s, err := r.unescape(tokens[at])
+			if err != nil {
+				return at
+			}
+			v.Spans = append(v.Spans, s)
+		}
 		return appendTokens(&v.Spans, tokens, at, width, plainStrings)
+	case kind == record.Float64:
+		at = appendTokens(&v.Floats, tokens, at, width, func(out []float64, first *token, stride uintptr) int {
+			return shortFloats(out, first, stride, unsafe.Pointer(&text[0]))
+		})
 	case kind > record.Decimal || c.unit != 0:
 		return at
 	case kind.IsInteger():
@@ -57,10 +69,10 @@ func (r *jsonReader) appendPlain(c *jsonColumn, tokens []token, at, width int) i
 
 // appendTokens adds values to a column through one of the loops below, each of which returns how many it has filled in.
 func appendTokens[T any](values *[]T, tokens []token, at, width int, loop func(out []T, first *token, stride uintptr) int) int {
-	rows, had := 1, len(*values)
-	if len(tokens) > width {
-		rows = (len(tokens) - at + width - 1) / width
+	if at >= len(tokens) {
+		return at
 	}
+	rows, had := int(uint32(len(tokens)-at-1)/uint32(width))+1, len(*values)
 	*values = slices.Grow(*values, rows)
 	n := loop((*values)[had:had+rows], &tokens[at], uintptr(width)*unsafe.Sizeof(token{}))
 	*values = (*values)[:had+n]
@@ -99,6 +111,34 @@ func plainInts(out []int64, first *token, stride uintptr, text unsafe.Pointer, l
 	}
 	return len(out)
 }
+
+// shortFloats takes numbers with no exponent and up to eight digits on each side of the point, but for 16 in all. Both
+// sides of its division are exact, so it rounds once.
+func shortFloats(out []float64, first *token, stride uintptr, text unsafe.Pointer) int {
+	for n := range out {
+		t := tokenAt(first, uintptr(n)*stride)
+		start, end, sign := int(t.start), int(t.end), uint64(0)
+		if t.kind != digitsToken && t.kind != numberToken {
+			return n
+		}
+		if byteAt(text, start) == '-' {
+			start, sign = start+1, 1<<63
+		}
+		w := wordAt(text, start)
+		whole := firstMark(record.NonDigits(w))
+		value, places := leadingDigits(w, whole), max(end-start-whole-1, 0)
+		if start+whole < end {
+			if w = wordAt(text, end-places); byteAt(text, start+whole) != '.' || whole+places > 15 || firstMark(record.NonDigits(w)) != places {
+				return n
+			}
+			value = value*powersOfTen[places&15] + leadingDigits(w, places)
+		}
+		out[n] = math.Float64frombits(math.Float64bits(float64(value)/float64(powersOfTen[places&15])) | sign)
+	}
+	return len(out)
+}
+
+var powersOfTen = [16]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 
 // quotedInts is for producers that write every value as a string.
 func quotedInts(out []int64, first *token, stride uintptr, padded []byte, largest int64) int {

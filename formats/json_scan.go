@@ -2,6 +2,7 @@ package formats
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -35,6 +36,7 @@ const (
 	escapedString           // any other string
 	objectToken
 	arrayToken
+	soleRowToken // an array of one object, whose fields are in the tokens that follow
 )
 
 func (t token) span() record.Span { return record.Span{Start: t.start, Len: t.end - t.start} }
@@ -88,7 +90,7 @@ func skipSpace(text []byte, i int) int {
 }
 
 // longString is the length from which vector instructions are worth their calls.
-const longString = 128
+const longString = 256
 
 // skipPlain returns the position of the next quote, backslash or control character.
 func skipPlain(text []byte, i int) int {
@@ -143,26 +145,46 @@ func (s *jsonScanner) value(i, depth int) (int, tokenKind) {
 
 // restOfString scans a string from some point before its first escape.
 func (s *jsonScanner) restOfString(i int) (int, tokenKind) {
-	text, kind := s.text, plainString
-	for {
-		// Text that is all escapes would pay for a word at each.
-		if text[i] != '\\' {
-			i = skipPlain(text, i)
-		}
-		switch {
+	for text, kind := s.text, plainString; ; kind = escapedString {
+		switch i = skipPlain(text, i); {
 		case text[i] == '"':
 			return i + 1, kind
 		case text[i] != '\\':
 			return s.fail(i, "a closing quote"), absent
-		case unescaped[text[i+1]] != 0:
-			i += 2
-		case text[i+1] == 'u' && hexValue(text[i+2:]) >= 0:
-			i += 6
-		default:
-			return s.fail(i, `an escape such as \\ or \n`), absent
 		}
-		kind = escapedString
+		end := skipEscapes(unsafe.Pointer(&text[0]), i)
+		if end == i {
+			return s.fail(i, `an escape such as \\ or \n`), absent
+		} else if i = end; text[i] == '"' {
+			return i + 1, escapedString
+		}
 	}
+}
+
+// skipEscapes goes on through a string from the backslash at i. It stops at its closing quote, at a fault, or within a
+// long stretch with no escape.
+func skipEscapes(text unsafe.Pointer, i int) int {
+	for byteAt(text, i) == '\\' {
+		if c := byteAt(text, i+1); unescaped[c] != 0 {
+			i += 2
+		} else if c == 'u' && hexValue(text, i+2) >= 0 {
+			i += 6
+		} else {
+			break
+		}
+		// Text that is all escapes would pay for a word at each.
+		if byteAt(text, i) == '\\' {
+			continue
+		}
+		marks := markSpecial(wordAt(text, i))
+		for long := i + longString; marks == 0; marks = markSpecial(wordAt(text, i)) {
+			if i += 8; i > long {
+				return i
+			}
+		}
+		i += firstMark(marks)
+	}
+	return i
 }
 
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -177,9 +199,9 @@ var hexValues = func() (values [256]int8) {
 }()
 
 // hexValue returns the value of four hex digits, or a negative number.
-func hexValue(text []byte) rune {
-	_ = text[3]
-	return rune(hexValues[text[0]])<<12 | rune(hexValues[text[1]])<<8 | rune(hexValues[text[2]])<<4 | rune(hexValues[text[3]])
+func hexValue(text unsafe.Pointer, i int) rune {
+	d := (*[4]byte)(unsafe.Add(text, i))
+	return rune(hexValues[d[0]])<<12 | rune(hexValues[d[1]])<<8 | rune(hexValues[d[2]])<<4 | rune(hexValues[d[3]])
 }
 
 func (s *jsonScanner) number(i int) (int, tokenKind) {
@@ -287,27 +309,33 @@ func (s *jsonScanner) textOf(t token) (record.Span, error) {
 }
 
 func (s *jsonScanner) unescape(t token) (record.Span, error) {
-	text, out := s.text, s.text
-	for i, end := int(t.start)+1, int(t.end)-1; i < end; {
+	// No escape is shorter than its character, and a word may be written past the last.
+	start, end := len(s.text), int(t.end)-1
+	s.text = slices.Grow(s.text, int(t.end-t.start)+8)
+	out, to := s.text[:cap(s.text)], start
+	text := unsafe.Pointer(&out[0])
+	for i := int(t.start) + 1; i < end; {
+		w := wordAt(text, i)
 		switch {
-		case text[i] != '\\':
-			plain := skipPlain(text, i)
-			out, i = append(out, text[i:plain]...), plain
-		case text[i+1] != 'u':
-			out, i = append(out, unescaped[text[i+1]]), i+2
+		case byte(w) != '\\':
+			*(*uint64)(unsafe.Add(text, to)) = w
+			plain := min(firstMark(markEqual(w, backslashes)), end-i)
+			i, to = i+plain, to+plain
+		case byte(w>>8) != 'u':
+			out[to], i, to = unescaped[byte(w>>8)], i+2, to+1
 		default:
-			r, size := hexValue(text[i+2:]), 6
+			r, size := hexValue(text, i+2), 6
 			if utf16.IsSurrogate(r) {
-				r, size = utf16.DecodeRune(r, hexValue(text[i+8:])), 12
-				if r == utf8.RuneError || string(text[i+6:i+8]) != `\u` {
-					return record.Span{}, fmt.Errorf("%s is half of a surrogate pair, not a character", text[i:i+6])
+				r, size = utf16.DecodeRune(r, hexValue(text, i+8)), 12
+				if r == utf8.RuneError || string(out[i+6:i+8]) != `\u` {
+					return record.Span{}, fmt.Errorf("%s is half of a surrogate pair, not a character", out[i:i+6])
 				}
 			}
-			out, i = utf8.AppendRune(out, r), i+size
+			i, to = i+size, to+utf8.EncodeRune(out[to:], r)
 		}
 	}
-	s.text = out
-	return span(len(text), len(out)), nil
+	s.text = out[:to]
+	return span(start, to), nil
 }
 
 func (s *jsonScanner) compact(t token) record.Span {

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"slices"
 	"unsafe"
 
@@ -130,7 +131,7 @@ func (s *jsonScanner) sweepMember(m *member, tokens []token, cursors []cursor, d
 			continue
 		}
 		start := skipSpace(text, int(c.at)+len(m.leadIn))
-		if text[start] == '{' && (m.nested != nil || s.addUnwanted(m)) {
+		if text[start] == '{' && (m.nested != nil && !m.nested.inArray || s.addUnwanted(m)) {
 			m.open(opened, k, *c, start)
 			opened++
 			continue
@@ -141,10 +142,12 @@ func (s *jsonScanner) sweepMember(m *member, tokens []token, cursors []cursor, d
 		}
 		c.pass(into, start, end, kind)
 		switch rest := cursors[k+1:]; {
+		case kind == objectToken || kind == arrayToken:
+			k += sweepRepeats(text, m, into, rest, text[start:end], kind)
 		case len(m.leadIn) > 8*len(m.words) || end-start > longString:
 		case kind == plainString && s.plain:
 			k += sweepStrings[plainText](padded, m, into, rest)
-		case kind == plainString:
+		case kind == plainString || kind == escapedString:
 			k += sweepStrings[anyBytes](padded, m, into, rest)
 		case kind == digitsToken || kind == numberToken:
 			k += sweepNumbers(padded, m, into, rest)
@@ -152,15 +155,28 @@ func (s *jsonScanner) sweepMember(m *member, tokens []token, cursors []cursor, d
 			k += sweepLiterals(padded, m, into, rest)
 		}
 	}
-	if opened == 0 {
-		return true
+	return opened == 0 || s.sweepNested(m.nested, into, tokens, cursors, opened, depth+1)
+}
+
+// sweepNested sweeps the objects that have been opened, and moves the cursors of those around them past them.
+func (s *jsonScanner) sweepNested(o *object, into unsafe.Pointer, tokens []token, cursors []cursor, opened, depth int) bool {
+	text, inner := s.text, depth
+	if o.inArray {
+		inner++
 	}
-	o := m.nested
-	if !s.sweep(o, tokens, o.cursors[:opened], depth+1) {
+	if !s.sweep(o, tokens, o.cursors[:opened], inner) {
 		return false
 	}
 	for i, k := range o.outer[:opened] {
-		cursors[k].pass(into, int(o.starts[i]), int(o.cursors[i].at)+1, objectToken)
+		start, end, kind := int(o.starts[i]), int(o.cursors[i].at)+1, objectToken
+		if o.inArray {
+			if start--; text[end] == ']' {
+				end, kind = end+1, soleRowToken
+			} else if end, kind = s.value(start, depth); end == failed {
+				return false
+			}
+		}
+		cursors[k].pass(into, start, end, kind)
 	}
 	return true
 }
@@ -219,8 +235,8 @@ func (s *jsonScanner) learnOrder(o *object, i int) {
 	}
 }
 
-// The loops below return how many cursors come before the first whose value is not of their kind. They make no call, so
-// that all stays in registers, and check no bounds: they move only over bytes that are not zero, and padding follows.
+// The loops below return how many cursors come before the first whose value is not of their kind. As a rule they make no
+// call, so that all stays in registers. They check no bounds: they move only over bytes that are not zero.
 
 // These types choose between two compilations of sweepStrings. Plain text is ASCII with no backslash.
 type (
@@ -251,16 +267,37 @@ func sweepStrings[T plainText | anyBytes](text unsafe.Pointer, m *member, into u
 			}
 			end += 8
 		}
-		if end += firstMark(marks); byteAt(text, end) != '"' {
+		kind := plainString
+		if end += firstMark(marks); len(*new(T)) != 0 && byteAt(text, end) == '\\' {
+			end, kind = skipEscapes(text, end), escapedString
+		}
+		if byteAt(text, end) != '"' {
 			return k
 		}
-		c.pass(into, start, end+1, plainString)
+		c.pass(into, start, end+1, kind)
+	}
+	return len(cursors)
+}
+
+// sweepRepeats passes over copies of an array or object, such as the schema that comes with every change.
+func sweepRepeats(text []byte, m *member, into unsafe.Pointer, cursors []cursor, value []byte, kind tokenKind) int {
+	for k := range cursors {
+		c := &cursors[k]
+		start := int(c.at) + len(m.leadIn)
+		if !m.isAt(text, int(c.at)) || !bytes.HasPrefix(text[start:], value) {
+			return k
+		}
+		c.pass(into, start, start+len(value), kind)
 	}
 	return len(cursors)
 }
 
 // sweepOpeners goes on from cursor k through objects and nulls, and counts the objects in opened.
 func sweepOpeners(text unsafe.Pointer, m *member, into unsafe.Pointer, cursors []cursor, k, opened int) (_, _ int) {
+	opener, mask, brace := uint64('{'), uint64(0xff), 0
+	if m.nested.inArray {
+		opener, mask, brace = '['|'{'<<8, 0xffff, 1
+	}
 	for ; k < len(cursors); k++ {
 		c := &cursors[k]
 		start := int(c.at)
@@ -268,8 +305,8 @@ func sweepOpeners(text unsafe.Pointer, m *member, into unsafe.Pointer, cursors [
 			continue
 		}
 		start += len(m.leadIn)
-		if w := wordAt(text, start); byte(w) == '{' {
-			m.open(opened, k, *c, start)
+		if w := wordAt(text, start); w&mask == opener {
+			m.open(opened, k, *c, start+brace)
 			opened++
 		} else if uint32(w) == 'n'|'u'<<8|'l'<<16|'l'<<24 {
 			c.pass(into, start, start+len("null"), nullToken)

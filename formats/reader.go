@@ -40,7 +40,7 @@ type reader struct {
 	text    []byte
 	batch   *record.Batch
 	strings []*record.Vector
-	// plain says that the text is ASCII with no backslash.
+	// plain says that the text is known to be ASCII with no backslash.
 	plain bool
 	// own is the memory for copies. Lent says that the next chunk's capacity may be used, and added how many bytes went
 	// behind the last.
@@ -85,7 +85,7 @@ func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.
 	records = r.copyIn(data, records)
 	encoding := vector.Validate(r.text)
 	sound := len(r.text) <= MaxRecordSize && encoding.IsUTF8()
-	r.plain = encoding.IsASCII() && bytes.IndexByte(r.text, '\\') < 0
+	r.plain = len(records) >= fewestSwept && encoding.IsASCII() && bytes.IndexByte(r.text, '\\') < 0
 	r.text = append(r.text, make([]byte, padding)...)
 	b, size := r.batch, len(r.text)
 	b.Reset()

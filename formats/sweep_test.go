@@ -2,9 +2,13 @@ package formats_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/weirstream/weir/record"
 )
 
 // producer writes records whose members mostly come in one order, with values mostly of one kind.
@@ -41,7 +45,7 @@ func (p producer) object(parts ...string) string {
 func (p producer) row() string {
 	number := fmt.Sprint(p.Int64() >> p.IntN(64))
 	return p.object(
-		"s", `"`+strings.Repeat("a", p.IntN(20))+p.mostly("", `\n`, "é", strings.Repeat("b", 200))+`"`,
+		"s", `"`+strings.Repeat("a", p.IntN(20))+p.mostly("", `\n`, "é", strings.Repeat("b", 300))+`"`,
 		"n", p.mostly(number, "-"+number, "0", "1.0", "2e1", `"`+number+`"`),
 		"a_key_of_more_than_16_bytes", p.pick("true", "false", "null"),
 		"a_key_that_is_longer_than_four_words", p.mostly("1", `"x"`),
@@ -128,5 +132,61 @@ func TestSplitFindsEveryLine(t *testing.T) {
 			got = append(got, file[s.Start:][:s.Len])
 		}
 		expect(t, fmt.Sprintf("%q", got), fmt.Sprintf("%q", lines))
+	}
+}
+
+func TestFloatsAgreeWithStrconv(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var messages []string
+	var want []float64
+	for range 20_000 {
+		text := []string{"", "-"}[r.IntN(2)] + fmt.Sprint(r.Int64N(1e10)>>r.IntN(35))
+		if places := r.IntN(11); places > 0 {
+			text += "." + fmt.Sprint(1e10 + r.Int64N(1e10))[1:1+places]
+		}
+		text += []string{"", "", "", "e1"}[r.IntN(4)]
+		f, _ := strconv.ParseFloat(text, 64)
+		messages, want = append(messages, `{"d":`+text+"}"), append(want, f)
+	}
+	f := mustCreate(t, "json", "d double")
+	d := f.NewDecoder()
+	for i, m := range messages { // one by one, so that each meets the short cut
+		b, err := d.Decode([]byte(m), []record.Span{{Len: uint32(len(m))}}, stop)
+		if err != nil || math.Float64bits(b.Columns[0].Floats[0]) != math.Float64bits(want[i]) {
+			t.Fatalf("%s: got %v, %v", m, b, err)
+		}
+	}
+}
+
+// A batch of some rows is written column by column, and a lone row is not.
+func TestBlocksAreWrittenAsLoneRows(t *testing.T) {
+	const columns = "s string?, n long?, start timestamp?, at instant?, d double?, m decimal?, y bytes?, a_key_that_is_longer_than_four_words bool?"
+	for seed := range uint64(60) {
+		p := producer{Rand: rand.New(rand.NewPCG(seed, 2)), odd: []int{5, 300, 1e9}[seed%3], colon: ":"}
+		var messages []string
+		for range 1 + p.IntN(300) {
+			text := strings.Repeat("a", p.IntN(1<<p.IntN(7))) + p.mostly("", `\"`, `\\`, "é", " ", "#", strings.Repeat(`\u0001`, 99)) + strings.Repeat("b", p.IntN(3))
+			messages = append(messages, p.object("s", `"`+text+`"`, "n", p.mostly("", "-")+fmt.Sprint(p.Int64()>>p.IntN(64)),
+				"start", p.mostly(`"2024-02-29 12:00:00"`, `"1969-12-31 23:00:00"`, `"2024-03-01 00:00:00"`),
+				"at", fmt.Sprintf(`"%s-02-28 23:59:59.%d"`, []string{"2024", "1960"}[seed/50], p.IntN(1000)),
+				"d", fmt.Sprint(p.NormFloat64()), "m", "-1.5", "y", `"AP8="`, "a_key_that_is_longer_than_four_words", "true"))
+		}
+		b := mustDecode(t, mustCreate(t, "json", columns), messages...)
+		if s := b.Columns[0].Spans[0]; s.Len > 0 {
+			b.Columns[0].Data[s.Start] = 0xff
+		}
+		f := mustCreate(t, p.pick("json", "json encode.ignore-null-fields=true", "maxwell-json"), columns)
+		var got, want []byte
+		var failed, wantFailed []int
+		got, _, _ = f.NewEncoder().Encode(nil, nil, b, true, func(row int, _ error) error { failed = append(failed, row); return nil })
+		for row := range b.Len {
+			lone := &record.Batch{}
+			for _, v := range b.Columns {
+				lone.Columns = append(lone.Columns, record.NewVector(v.Type))
+			}
+			lone.Gather(b, []int32{int32(row)})
+			want, _, _ = f.NewEncoder().Encode(want, nil, lone, true, func(int, error) error { wantFailed = append(wantFailed, row); return nil })
+		}
+		expect(t, fmt.Sprint(string(got), failed), fmt.Sprint(string(want), wantFailed))
 	}
 }

@@ -119,7 +119,7 @@ func AppendDecimal(dst []byte, d Int128, scale int) []byte {
 	}
 	if n, small := d.Int64(); small && scale > 0 && scale <= 8 {
 		unit := int64(powersOfTen[scale].Lo)
-		return appendWord(append(AppendInt(dst, n/unit), '.'), (spreadDigits(uint32(n%unit))|zeros)>>((64-8*scale)&63), scale)
+		return appendWord(append(AppendInt(dst, n/unit), '.'), PaddedDigits(uint32(n%unit))>>((64-8*scale)&63), scale)
 	}
 	start := len(dst)
 	if d.Hi == 0 {

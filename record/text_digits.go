@@ -44,6 +44,16 @@ func spreadDigits(n uint32) uint64 {
 	return uint64(fourDigits[n/10000]) | uint64(fourDigits[n%10000])<<32
 }
 
+// PaddedDigits spells a number below 100 million as eight digits.
+func PaddedDigits(n uint32) uint64 { return spreadDigits(n) | zeroBytes }
+
+// ShortDigits spells such a number with no zeros before it, and returns how many digits it has.
+func ShortDigits(n uint32) (digits uint64, count int) {
+	digits = spreadDigits(n)
+	skipped := bits.TrailingZeros64(digits|1<<56) & 56
+	return (digits | zeroBytes) >> skipped, 8 - skipped>>3
+}
+
 // appendWord appends the first n bytes of w.
 func appendWord(dst []byte, w uint64, n int) []byte {
 	return binary.LittleEndian.AppendUint64(dst, w)[:len(dst)+n]
@@ -58,10 +68,9 @@ func AppendInt(dst []byte, n int64) []byte {
 	if n >= 1e8 {
 		head /= 1e8
 	}
-	digits := spreadDigits(uint32(head))
-	skipped := bits.TrailingZeros64(digits|1<<56) >> 3
-	if dst = appendWord(dst, (digits|zeros)>>(8*skipped&63), 8-skipped); n >= 1e8 {
-		dst = appendWord(dst, spreadDigits(uint32(uint64(n)%1e8))|zeros, 8)
+	digits, count := ShortDigits(uint32(head))
+	if dst = appendWord(dst, digits, count); n >= 1e8 {
+		dst = appendWord(dst, PaddedDigits(uint32(uint64(n)%1e8)), 8)
 	}
 	return dst
 }

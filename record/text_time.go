@@ -234,7 +234,7 @@ func (s *timeScanner) offset() int64 {
 // AppendDate spells days since the epoch as 2020-12-30.
 func AppendDate(dst []byte, days int64) []byte {
 	year, month, day := time.Unix(days*(microsPerDay/microsPerSecond), 0).UTC().Date()
-	digits := spreadDigits(uint32(max(year, -year)%10000*10000+int(month)*100+day)) | zeros
+	digits := PaddedDigits(uint32(max(year, -year)%10000*10000 + int(month)*100 + day))
 	switch {
 	case year < 0:
 		dst = appendPadded(append(dst, '-'), uint64(-year), 4)
