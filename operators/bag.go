@@ -3,6 +3,7 @@ package operators
 import (
 	"iter"
 	"math/bits"
+	"unsafe"
 )
 
 // bagField is the word of an entry that refers to a bag, or is 0 while that is empty.
@@ -37,16 +38,25 @@ func (f bagField) warm(p *pool, ids []uint32, hashes []uint32) {
 	if h.memory.bytes < 4*cachedWords*wordSize || len(ids) < 4 {
 		return
 	}
+	// The less a loop does, the more of its loads are under way at once.
 	var places [passSize]*uint64
+	var sought [passSize]uint32
 	n, words, stride, pages := 0, p.words[f.at:], p.stride, h.pages
 	for i, id := range ids {
 		if r := words[int(id)*stride]; r != 0 {
-			block := pages[r>>offsetBits][r&offsetMask+1:]
-			places[uint8(n)] = &block[bagHead+uint64(hashes[i])&(block[bagSlots]-1)*block[bagWidth]]
+			places[uint8(n)], sought[uint8(n)] = &pages[r>>offsetBits][r&offsetMask+1], hashes[i]
 			n++
 		}
 	}
 	sum := h.touched
+	for _, place := range places[:n] {
+		head := (*[bagHead]uint64)(unsafe.Pointer(place))
+		sum += head[bagSlots] + head[bagWidth]
+	}
+	for i, place := range places[:n] {
+		head := (*[bagHead]uint64)(unsafe.Pointer(place))
+		places[i] = (*uint64)(unsafe.Add(unsafe.Pointer(place), (bagHead+uint64(sought[i])&(head[bagSlots]-1)*head[bagWidth])*wordSize))
+	}
 	for _, place := range places[:n] {
 		sum += *place
 	}
@@ -123,34 +133,39 @@ func (f bagField) change(h *heap, e []uint64, it item, count int64) bool {
 // it is the first or last, costs no branch. It does nothing, and returns false, if the copy to go is not there or the
 // bag may need another block.
 func (f bagField) shift(h *heap, e []uint64, v value, hash uint32, sign int64) bool {
-	if e[f.at] == 0 {
+	r := e[f.at]
+	if r == 0 {
 		return false
 	}
-	block := h.from(e[f.at])[1:]
-	head, slots := (*[bagHead]uint64)(block), block[bagHead:]
-	if head[bagWidth] == 1 {
-		sought := narrowSlot(v)
-		s := &slots[probeNarrow(slots, head[bagSlots]-1, sought, hash)]
-		had := *s & narrowCount
-		if count := had + uint64(sign); sought != 0 && count <= narrowCount && recount(head, had, count, *s) {
-			*s = sought | count
-			return true
-		}
+	head := (*[bagHead]uint64)(unsafe.Pointer(&h.pages[r>>offsetBits][r&offsetMask+1]))
+	if head[bagWidth] != 1 {
+		return f.open(h, e).shiftWide(v, hash, sign)
+	}
+	sought, slots := narrowSlot(v), unsafe.Slice((*uint64)(unsafe.Add(unsafe.Pointer(head), bagHead*wordSize)), uint32(head[bagSlots]))
+	s := &slots[probeNarrow(slots, sought, hash)]
+	had := *s & narrowCount
+	count := had + uint64(sign)
+	if sought == 0 || count > narrowCount || !recount(head, had, count, *s) {
 		return false
 	}
-	b := f.open(h, e)
+	*s = sought | count
+	return true
+}
+
+func (b bag) shiftWide(v value, hash uint32, sign int64) bool {
 	s := b.slot(b.probe(item{value: v}, hash))
-	if count := s[slotCount] + uint64(sign); int64(count) >= 0 && recount(head, s[slotCount], count, s[1]) {
-		s[0], s[1], s[slotCount] = v.lo, v.hi, count
-		return true
+	count := s[slotCount] + uint64(sign)
+	if int64(count) < 0 || !recount((*[bagHead]uint64)(b.block), s[slotCount], count, s[1]) {
+		return false
 	}
-	return false
+	s[0], s[1], s[slotCount] = v.lo, v.hi, count
+	return true
 }
 
 // recount notes a slot's new count in its bag's head, unless that would leave the bag too empty or too full.
 // Was is 0 if the slot had not been taken.
 func recount(head *[bagHead]uint64, had, has, was uint64) bool {
-	live, taken := head[bagLive]+isZero(had)-isZero(has), head[bagTaken]+isZero(was)
+	live, taken := head[bagLive]+(had-1)>>63-(has-1)>>63, head[bagTaken]+isZero(was)
 	if live*8 < head[bagSlots] || taken*4 > head[bagSlots]*3 {
 		return false
 	}
@@ -223,8 +238,12 @@ func (f bagField) move(h *heap, e []uint64, slots, width int) bag {
 	b := bag{h, f.order, h.words(r)}
 	clear(b.block)
 	b.block[bagSlots], b.block[bagWidth] = uint64(slots), uint64(width)
-	for s := range f.all(h, e) {
-		b.insert(b.probe(h.item(s.value), s.hash()), s.value, s.count, s.stamp)
+	if e[f.at] != 0 && b.isNarrow() {
+		b.fillNarrow(f.open(h, e))
+	} else {
+		for s := range f.all(h, e) {
+			b.insert(b.probe(h.item(s.value), s.hash()), s.value, s.count, s.stamp)
+		}
 	}
 	h.release(e[f.at])
 	e[f.at] = r

@@ -94,7 +94,7 @@ func (b bag) ranking() []uint32 {
 func (b bag) probe(it item, hash uint32) uint32 {
 	mask, width, slots := b.mask(), b.width(), b.block[bagHead:]
 	if b.isNarrow() {
-		return uint32(probeNarrow(slots, uint64(mask), narrowSlot(it.value), hash))
+		return uint32(probeNarrow(slots, narrowSlot(it.value), hash))
 	}
 	for i := hash & mask; ; i = (i + 1) & mask {
 		if v := valueAt(slots[int(i)*width:]); v.isNull() || v.lo == it.lo && b.heap.equal(v, it) {
@@ -103,12 +103,24 @@ func (b bag) probe(it item, hash uint32) uint32 {
 	}
 }
 
-func probeNarrow(slots []uint64, mask, sought uint64, hash uint32) uint64 {
+func probeNarrow(slots []uint64, sought uint64, hash uint32) uint64 {
+	mask := uint64(len(slots) - 1)
 	i := uint64(hash) & mask
 	for min(slots[i]^sought, slots[i]) > narrowCount {
 		i = (i + 1) & mask
 	}
 	return i
+}
+
+// fillNarrow gives an empty bag the values of another. Both are narrow.
+func (b bag) fillNarrow(from bag) {
+	slots := b.block[bagHead:]
+	for _, s := range from.block[bagHead:] {
+		if s&narrowCount != 0 {
+			slots[probeNarrow(slots, s, narrowValue(s).hash())] = s
+		}
+	}
+	b.block[bagLive], b.block[bagTaken] = from.block[bagLive], from.block[bagLive]
 }
 
 // insert puts a value in a slot that has no copy.
