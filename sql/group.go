@@ -2,6 +2,7 @@ package sql
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -10,6 +11,10 @@ import (
 )
 
 var aggregates = map[string]plan.Func{"COUNT": plan.CountValues, "SUM": plan.Sum, "MIN": plan.Min, "MAX": plan.Max, "AVG": plan.Avg}
+
+// otherAggregates are Flink's. No CREATE FUNCTION can supply them, since it sees one row at a time.
+var otherAggregates = strings.Fields(`APPROX_COUNT_DISTINCT ARRAY_AGG COLLECT FIRST_VALUE JSON_ARRAYAGG JSON_OBJECTAGG LAST_VALUE LISTAGG PERCENTILE
+	STDDEV STDDEV_POP STDDEV_SAMP VARIANCE VAR_POP VAR_SAMP`)
 
 func (b binder) isAggregate(e *syntax.Expr) bool {
 	_, ok := aggregates[e.Text]

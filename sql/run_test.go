@@ -60,6 +60,8 @@ func TestRows(t *testing.T) {
 		{"a random value is drawn once", "SELECT DISTINCT r = r FROM (SELECT RAND() AS r FROM orders) WHERE r = r", "+I[true]"},
 		{"a change that comes twice counts once", "SELECT origin, SUM(n) FROM changes GROUP BY origin", "+I[t, 5] -D[t, 5] +I[t, 7]"},
 		{"a window of processing time fires at the end", "SELECT COUNT(*) FROM TUMBLE(TABLE orders, DESCRIPTOR(seen), INTERVAL '1' DAY) GROUP BY window_start, window_end", "+I[5]"},
+		{"an offset in the text goes before the zone", "SELECT TO_TIMESTAMP_LTZ('05:06+02:00', 'HH:mmXXX', 'Asia/Tokyo')", "+I[1970-01-01T03:06:00Z]"},
+		{"a date that does not exist is NULL", "SELECT TO_DATE('20200230', 'yyyyMMdd'), UNIX_TIMESTAMP('soon')", "+I[null, null]"},
 		{"a zone that is set below a view", "CREATE VIEW v AS SELECT FROM_UNIXTIME(n) FROM orders WHERE n = 0; SET 'table.local-time-zone' = 'GMT-03:30'; SELECT * FROM v",
 			"+I[1969-12-31 20:30:00]"},
 	} {

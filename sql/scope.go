@@ -220,6 +220,13 @@ func (s scope) unknownFunction(e *syntax.Expr) error {
 	if _, ok := windowKinds[e.Text]; ok {
 		return syntax.Errorf(e.Pos, "%s can stand only in FROM or in GROUP BY", e.Text)
 	}
+	if slices.Contains(otherAggregates, e.Text) {
+		return syntax.Errorf(e.Pos, "the aggregate %s is not supported; weir has COUNT, SUM, MIN, MAX and AVG, "+
+			"and a module under weir run can aggregate in any way", e.Text)
+	}
+	if e.Text == "CURRENT_WATERMARK" {
+		return syntax.Errorf(e.Pos, "CURRENT_WATERMARK is not supported; a window sends its late rows to the dead letters by itself")
+	}
 	names := slices.Concat(expr.Names(), slices.Collect(maps.Keys(aggregates)), slices.Collect(maps.Keys(s.functions)))
 	hint := suggest(e.Text, names)
 	if hint == "" {

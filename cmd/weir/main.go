@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -56,13 +57,20 @@ func unknownCommand(c *cli.Context) error {
 	return fmt.Errorf("there is no command %q%s; see weir --help", name, options.Suggest(name, names, " (did you mean %q?)"))
 }
 
+// flinkFlags answers the flags of Flink's commands.
+var flinkFlags = map[string]string{
+	"f": " (a script's path needs no flag)",
+	"p": " (did you mean --parallelism?)",
+	"D": " (a setting goes into the script, as SET 'name' = 'value')",
+}
+
 func usageError(c *cli.Context, err error, _ bool) error {
 	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
 		var names []string
 		for _, flag := range c.Command.Flags {
 			names = append(names, flag.Names()[0])
 		}
-		err = fmt.Errorf("there is no flag --%s%s", name, options.Suggest(name, names, " (did you mean --%s?)"))
+		err = fmt.Errorf("there is no flag --%s%s", name, cmp.Or(flinkFlags[name], options.Suggest(name, names, " (did you mean --%s?)")))
 	}
 	return fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)
 }

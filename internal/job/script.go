@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/weirstream/weir/plan"
+	"github.com/weirstream/weir/plan/options"
 	"github.com/weirstream/weir/record"
 	"github.com/weirstream/weir/sql"
 	"github.com/weirstream/weir/sql/syntax"
@@ -37,6 +39,15 @@ func (l *loader) loadTables() (err error) {
 
 func (l *loader) isTable(name string) bool {
 	return l.script != nil && slices.Contains(l.script.Tables(), name)
+}
+
+// refuseNearTable keeps a slip in a table's name from being taken for a new file.
+func (l *loader) refuseNearTable(place string) error {
+	if _, err := os.Lstat(place); err == nil || l.Tables == "" || strings.ContainsAny(place, "./") {
+		return nil
+	}
+	hint := options.Suggest(place, l.script.Tables(), "; did you mean %q?")
+	return fmt.Errorf("%s has no table %q%s (for a file of that name, write ./%[2]s)", l.Tables, place, hint)
 }
 
 func (l *loader) loadScript(path string) (*sql.Script, error) {

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/connectors"
@@ -134,6 +136,9 @@ func (l *loader) load() (err error) {
 func (l *loader) loadModule(path string) (*wasm.Module, error) {
 	if scheme := urlStart.FindString(path); scheme != "" {
 		return nil, fmt.Errorf("a module is a local file or folder, not a %s URL; a source goes after --from, and a target after --to", scheme)
+	}
+	if strings.EqualFold(filepath.Ext(path), ".sql") {
+		return nil, fmt.Errorf("%s is a script, not a module; run it with weir sql %[1]s", path)
 	}
 	l.use(path)
 	binary, file, err := project.ReadModule(l.ctx, path, l.Wasm.Log)

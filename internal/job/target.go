@@ -53,7 +53,7 @@ func (l *loader) parseTarget(text, dash string) (target, error) {
 		t.connector = c
 	} else if place == "" {
 		err = errors.New("the target is empty; give -, a path or a URL")
-	} else {
+	} else if err = l.refuseNearTable(place); err == nil {
 		t.connector, t.options["path"] = filesystem.Connector, place
 	}
 	if err != nil {

@@ -93,6 +93,7 @@ func init() {
 		"RPAD":                         rowFunction("sis", maybeText, pad(false)),
 		"REPEAT":                       rowFunction("si", text, repeatText),
 		"SPLIT_INDEX":                  rowFunction("ssi", maybeText, splitIndex),
+		"SPLIT":                        {"ss", split},
 		"MD5":                          rowFunction("s", text, md5Of),
 		"SHA256":                       rowFunction("s", text, sha256Of),
 		"UUID":                         volatile(rowFunction("", text, uuid)),
@@ -100,6 +101,7 @@ func init() {
 		"REGEXP":                       {"ss", regexpTest},
 		"REGEXP_EXTRACT":               {"ss?i", regexpExtract},
 		"REGEXP_REPLACE":               {"sss", regexpReplace},
+		"JSON_VALUE":                   {"ss", jsonValue},
 
 		"PROCTIME,NOW,CURRENT_TIMESTAMP,CURRENT_ROW_TIMESTAMP": clock(timestampOf(record.TimestampLTZ, 3)),
 
@@ -122,14 +124,16 @@ func init() {
 		"DATE_FORMAT":            {"as", dateFormat},
 		"FROM_UNIXTIME":          {"n?s", fromUnixTime},
 		"UNIX_TIMESTAMP":         {"?ss", unixTimestamp},
-		"TO_TIMESTAMP":           parsing(timestampOf(record.Timestamp, 3)),
-		"TO_DATE":                parsing(record.Of(record.Date)),
-		"TO_TIMESTAMP_LTZ":       {"a?a", toTimestampLTZ},
+		"TO_TIMESTAMP":           {"s?s", toTimestamp},
+		"TO_DATE":                {"s?s", toDate},
+		"TO_TIMESTAMP_LTZ":       {"a?as", toTimestampLTZ},
+		"CONVERT_TZ":             {"sss", convertZone},
 
-		"[]":          {"aa", element},
-		"CARDINALITY": {"a", cardinality},
-		"ROW":         {"a*", rowOf},
-		"ARRAY,MAP":   {"a*", collectionOf},
+		"[]":             {"aa", element},
+		"CARDINALITY":    {"a", cardinality},
+		"ARRAY_CONTAINS": {"aa", arrayContains},
+		"ROW":            {"a*", rowOf},
+		"ARRAY,MAP":      {"a*", collectionOf},
 	} {
 		for name := range strings.SplitSeq(names, ",") {
 			functions[name] = f

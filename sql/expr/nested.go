@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
@@ -88,6 +89,45 @@ func cardinality(s site) (*Expr, error) {
 	return strict(s.name, record.Of(record.Int32), func(c *call) {
 		for i, span := range c.args[0].Spans {
 			c.out.Ints[i] = int64(span.Len)
+		}
+	}, s.args...), nil
+}
+
+// arrayContains finds a NULL too.
+func arrayContains(s site) (*Expr, error) {
+	array := s.args[0]
+	if !array.is(record.List) {
+		return nil, fmt.Errorf("ARRAY_CONTAINS takes an array, not %s", array.TypeName())
+	}
+	pair, t, err := s.Unify([]*Expr{NewColumn("an element", array.Type.Fields[0].Type), s.args[1]})
+	if err == nil {
+		array, err = s.Cast(array, record.ListOf(t))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newCall(s.name, boolean.WithNullable(array.Type.Nullable), seesNulls, shared(func(c *call) {
+		addNulls(c.out, c.args[0].Nulls, c.in.Len)
+		for i, span := range c.args[0].Spans {
+			for at := int(span.Start); at < int(span.Start+span.Len) && c.out.Ints[i] == 0; at++ {
+				c.out.Ints[i] = flag(c.args[0].Children[0].Same(at, c.args[1], i))
+			}
+		}
+	}), array, pair[1]), nil
+}
+
+// split gives the characters if the separator is empty, and no parts of an empty string.
+func split(s site) (*Expr, error) {
+	return strict(s.name, record.ListOf(maybeText), func(c *call) {
+		parts := c.out.Children[0]
+		for i := range c.in.Len {
+			start := parts.Len()
+			if value := c.args[0].Text(i); !c.passes(i) && value != "" {
+				for part := range strings.SplitSeq(value, c.args[1].Text(i)) {
+					parts.AppendText(part)
+				}
+			}
+			c.out.Spans = append(c.out.Spans, record.Span{Start: uint32(start), Len: uint32(parts.Len() - start)})
 		}
 	}, s.args...), nil
 }

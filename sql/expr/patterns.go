@@ -91,8 +91,15 @@ func compileLike(pattern string, escape rune) (func(string) bool, error) {
 	}, nil
 }
 
+var escapes = regexp.MustCompile(`\\u[[:xdigit:]]{4}|\\.`)
+
 func compileRegexp(pattern string) (*regexp.Regexp, error) {
-	re, err := regexp.Compile(pattern)
+	re, err := regexp.Compile(escapes.ReplaceAllStringFunc(pattern, func(escape string) string {
+		if len(escape) == len(`\u0000`) { // Java's spelling
+			return `\x{` + escape[2:] + "}"
+		}
+		return escape
+	}))
 	if err != nil {
 		return nil, fmt.Errorf("%w; the syntax is RE2's, which has no lookaround or backreferences", err)
 	}

@@ -249,7 +249,9 @@ const earliest, latest = -62_167_219_200 * second, 253_402_300_800*second - 1
 func toTimestampLTZ(s site) (*Expr, error) {
 	t := timestampOf(record.TimestampLTZ, 3).WithNullable(true)
 	if s.args[0].is(record.String) {
-		return s.parseTime(t)
+		return s.instantOfText(t)
+	} else if len(s.args) > 2 {
+		return nil, errors.New("TO_TIMESTAMP_LTZ of a number takes no time zone")
 	}
 	length := int64(millisecond)
 	if len(s.args) > 1 {

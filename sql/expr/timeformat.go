@@ -6,7 +6,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/weirstream/weir/record"
 )
@@ -25,9 +24,14 @@ type patternPart struct {
 const (
 	defaultPattern = "yyyy-MM-dd HH:mm:ss"
 	patternLetters = "yuMdDEaHhmsS"
+	offsetLetters  = "XZ" // for reading only
 )
 
 func compileTimePattern(pattern string) (timePattern, error) {
+	return compileLetters(pattern, patternLetters)
+}
+
+func compileLetters(pattern, letters string) (timePattern, error) {
 	var parts timePattern
 	for quoted := false; pattern != ""; {
 		first, size := pattern[0], 1
@@ -40,8 +44,8 @@ func compileTimePattern(pattern string) (timePattern, error) {
 			parts = append(parts, patternPart{literal: pattern[:1]})
 		case first == 'Y':
 			return nil, errors.New("in a time pattern Y is the year of the week, which is not supported; the calendar year is yyyy")
-		case strings.IndexByte(patternLetters, first) < 0:
-			return nil, fmt.Errorf("the letter %c is not supported in a time pattern; the letters are %s, and text goes in quotes", first, patternLetters)
+		case strings.IndexByte(letters, first) < 0:
+			return nil, fmt.Errorf("the letter %c is not supported in a time pattern; the letters are %s, and text goes in quotes", first, letters)
 		default:
 			size = len(pattern) - len(strings.TrimLeft(pattern, pattern[:1]))
 			parts = append(parts, patternPart{letter: first, width: size})
@@ -115,69 +119,6 @@ func (p patternPart) name(full string) string {
 	return full
 }
 
-// parse returns the wall-clock time that text spells, and whether it spells one.
-func (p timePattern) parse(text string) (int64, bool) {
-	var f ['z' + 1]int32 // by letter
-	f['y'], f['M'], f['d'], f['D'] = 1970, 1, 1, 1
-	for at, part := range p {
-		var n int
-		var ok bool
-		switch {
-		case part.letter == 0:
-			text, ok = strings.CutPrefix(text, part.literal)
-		case part.letter == 'a':
-			n, text, ok = readName(text, 0, 1, func(n int) string { return halvesOfDay[n] })
-		case part.letter == 'E':
-			n, text, ok = readName(text, 0, 6, func(n int) string { return part.name(time.Weekday(n).String()) })
-		case part.letter == 'M' && part.width >= 3:
-			n, text, ok = readName(text, 1, 12, func(n int) string { return part.name(time.Month(n).String()) })
-		default:
-			n, text, ok = part.readNumber(text, at+1 < len(p) && p[at+1].letter != 0)
-		}
-		if f[part.letter] = int32(n); !ok {
-			return 0, false
-		}
-		if part.letter == 'u' {
-			f['y'] = f['u']
-		}
-	}
-	hours := f['H']
-	if f['h'] > 0 {
-		hours = f['h']%12 + 12*f['a']
-	}
-	t := time.Date(int(f['y']), time.Month(f['M']), int(f['d']), int(hours), int(f['m']), int(f['s']), int(f['S']), time.UTC)
-	valid := t.Month() == time.Month(f['M']) && t.Day() == int(f['d']) && t.Year() <= 9999 &&
-		f['h'] <= 12 && hours < 24 && f['m'] < 60 && f['s'] < 60 && f['D'] <= 366
-	return t.UnixMicro() + int64(f['D']-1)*day, valid && text == ""
-}
-
-func readName(text string, first, last int, name func(int) string) (int, string, bool) {
-	for n := first; n <= last; n++ {
-		if want := name(n); len(text) >= len(want) && strings.EqualFold(text[:len(want)], want) {
-			return n, text[len(want):], true
-		}
-	}
-	return 0, text, false
-}
-
-// readNumber takes all the digits that there are, unless another field abuts this one.
-func (p patternPart) readNumber(text string, abutted bool) (int, string, bool) {
-	n, digits, most := 0, 0, 9
-	if abutted {
-		most = min(most, p.width)
-	}
-	for ; digits < min(most, len(text)) && text[digits]-'0' < 10; digits++ {
-		n = n*10 + int(text[digits]-'0')
-	}
-	switch {
-	case p.letter == 'S':
-		n *= int(math.Pow10(9 - digits))
-	case (p.letter == 'y' || p.letter == 'u') && p.width == 2 && digits == 2:
-		n += 2000
-	}
-	return n, text[digits:], digits > 0
-}
-
 func dateFormat(s site) (*Expr, error) {
 	if s.args[0].is(record.String) {
 		moment, err := s.Call("TO_TIMESTAMP", "", s.args[0])
@@ -241,36 +182,4 @@ func fromUnixTime(s site) (*Expr, error) {
 		pattern = s.args[1]
 	}
 	return s.Call("DATE_FORMAT", "", moment, pattern)
-}
-
-// parseTime reads a string, by a pattern if there is one, as a value of type t. What it cannot read is NULL.
-func (s site) parseTime(t *record.Type) (*Expr, error) {
-	if len(s.args) == 1 {
-		return s.TryCast(s.args[0], t)
-	}
-	if !s.args[1].is(record.String) {
-		return nil, fmt.Errorf("%s of a string takes a pattern, not %s", s.name, s.args[1].TypeName())
-	}
-	return withPattern(s, t.WithNullable(true), compileTimePattern, func(c *call, i int, pattern timePattern) {
-		if wall, ok := pattern.parse(c.args[0].Text(i)); ok {
-			c.out.Ints[i] = s.fromWall(t, wall)
-		} else {
-			c.setNull(i)
-		}
-	})
-}
-
-func parsing(t *record.Type) function {
-	return function{"s?s", func(s site) (*Expr, error) { return s.parseTime(t) }}
-}
-
-func unixTimestamp(s site) (*Expr, error) {
-	moment, err := s.Call("NOW", "")
-	if len(s.args) > 0 {
-		moment, err = s.parseTime(timestampOf(record.TimestampLTZ, 3))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return s.Call("EXTRACT", "EPOCH", moment)
 }

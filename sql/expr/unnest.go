@@ -9,7 +9,7 @@ import (
 )
 
 // Unnest returns a function that emits a row for each element of an array, or for each key and value of a map.
-// An element that is a ROW gives a column for each field.
+// An element that is a ROW gives a column for each field, and as in Flink no row if it is NULL.
 func Unnest(collection *Expr) (*Function, error) {
 	if !collection.is(record.List) && !collection.is(record.Map) {
 		return nil, fmt.Errorf("UNNEST takes an array or a map, not %s", collection.TypeName())
@@ -20,9 +20,6 @@ func Unnest(collection *Expr) (*Function, error) {
 		output[0].Name, output[1].Name = "KEY", "VALUE"
 	case element.Kind == record.Row:
 		output = slices.Clone(element.Fields)
-		for i, field := range output {
-			output[i].Type = field.Type.WithNullable(field.Type.Nullable || element.Nullable)
-		}
 	default:
 		output[0].Name = "EXPR$0"
 	}
@@ -46,8 +43,8 @@ func (u *unnest) Apply(in *record.Batch, from int, _ plan.Fail) (*record.Batch, 
 	for ; from < in.Len && len(u.rows) < enoughRows; from++ {
 		span := collection.Spans[from]
 		for element := int32(span.Start); element < int32(span.Start+span.Len); element++ {
-			if u.rows, u.elements = append(u.rows, int32(from)), append(u.elements, element); isRow && parts[0].IsNull(int(element)) {
-				u.elements[len(u.elements)-1] = -1
+			if !isRow || !parts[0].IsNull(int(element)) {
+				u.rows, u.elements = append(u.rows, int32(from)), append(u.elements, element)
 			}
 		}
 	}

@@ -161,12 +161,16 @@ func (p *parser) names() []Name { return bracketed(p, "(", ")", p.name) }
 func (p *parser) objectName() Name {
 	name := p.name()
 	for p.accept(".") {
-		if name.Text != "default_catalog" && name.Text != "default_database" {
+		if !isDefaultNamespace(name.Text) {
 			p.failAt(name.Pos, "catalogs and databases are not supported; use the bare name")
 		}
 		name = p.name()
 	}
 	return name
+}
+
+func isDefaultNamespace(name string) bool {
+	return name == "default_catalog" || name == "default_database"
 }
 
 func (p *parser) quotedText(what string) Name {

@@ -7,6 +7,8 @@ import (
 
 var (
 	bareFunctions = wordSet("CURRENT_TIMESTAMP CURRENT_DATE CURRENT_TIME LOCALTIMESTAMP LOCALTIME")
+	// otherKeywords are those among the arguments of Flink's JSON functions, OVERLAY and ordered aggregates.
+	otherKeywords = wordSet("VALUE DEFAULT NULL ERROR ABSENT RETURNING WITH WITHOUT PLACING ORDER")
 	timeUnits     = wordSet("YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND MILLISECOND MICROSECOND NANOSECOND DOW DOY ISODOW EPOCH")
 )
 
@@ -139,7 +141,12 @@ func (p *parser) function() *Expr {
 			e.Args = commaList(p, p.expr)
 		}
 	}
-	if !p.accept(")") {
+	if e.Text == "JSON_VALUE" && p.accept("RETURNING") {
+		e = &Expr{Pos: e.Pos, Kind: Cast, Text: "TRY_CAST", Args: []*Expr{p.node(e)}, Type: p.dataType()}
+	}
+	if key := p.peek(0).key; otherKeywords[key] {
+		p.fail("%s with %s is not supported", name.text, key)
+	} else if !p.accept(")") {
 		p.expected(`"," or ")"`)
 	}
 	if p.accept("FILTER", "(") {

@@ -148,6 +148,9 @@ func (p *parser) from() *From {
 	default:
 		from.Table, from.Hints = p.objectName(), p.tableHints()
 	}
+	if p.sees("WITH", "ORDINALITY") {
+		p.fail("WITH ORDINALITY is not supported")
+	}
 	if p.accept("FOR") {
 		p.expect("SYSTEM_TIME", "AS", "OF")
 		from.AsOf = p.postfix()

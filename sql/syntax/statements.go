@@ -11,6 +11,10 @@ func (p *parser) script() []Statement {
 		case p.accept("EXECUTE", "STATEMENT", "SET", "BEGIN"), p.accept("STATEMENT", "SET", "BEGIN"),
 			p.accept("BEGIN", "STATEMENT", "SET"):
 			list = append(list, p.statementSet()...)
+		case p.accept("USE"):
+			p.use()
+		case p.accept("ADD", "JAR"): // the connectors are built in, and a Java function is refused where it is declared
+			p.quotedText("the jar's path")
 		default:
 			list = append(list, p.statement())
 		}
@@ -19,6 +23,13 @@ func (p *parser) script() []Statement {
 		}
 	}
 	return list
+}
+
+func (p *parser) use() {
+	p.accept("CATALOG")
+	if name := p.objectName(); !isDefaultNamespace(name.Text) {
+		p.failAt(name.Pos, noCatalogs)
+	}
 }
 
 func (p *parser) statementSet() []Statement {
@@ -36,7 +47,9 @@ func (p *parser) statementSet() []Statement {
 	return list
 }
 
-var unsupportedStatements = wordSet("ADD ALTER ANALYZE CALL COMPILE DELETE DESC DESCRIBE EXPLAIN LOAD RESET SHOW TRUNCATE UPDATE USE")
+const noCatalogs = "catalogs and databases are not supported; declare each table with CREATE TABLE"
+
+var unsupportedStatements = wordSet("ADD ALTER ANALYZE CALL COMPILE DELETE DESC DESCRIBE EXPLAIN LOAD RESET SHOW TRUNCATE UPDATE")
 
 func (p *parser) statement() Statement {
 	p.accept("EXECUTE")
@@ -65,7 +78,7 @@ func (p *parser) objectKind() string {
 	}
 	kind := p.acceptAny("TABLE", "VIEW", "FUNCTION")
 	if p.sees("CATALOG") || p.sees("DATABASE") {
-		p.fail("catalogs and databases are not supported; declare each table with CREATE TABLE")
+		p.fail(noCatalogs)
 	} else if kind == "" {
 		p.expected("TABLE, VIEW or FUNCTION")
 	}
@@ -79,6 +92,7 @@ func (p *parser) drop() Statement {
 }
 
 func (p *parser) create() Statement {
+	p.accept("OR", "REPLACE") // Flink too refuses a name that is declared
 	kind := p.objectKind()
 	ifNotExists := p.accept("IF", "NOT", "EXISTS")
 	name := p.objectName()

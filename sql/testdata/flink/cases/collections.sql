@@ -2,7 +2,7 @@
 SELECT id, tag FROM nested CROSS JOIN UNNEST(tags) AS t(tag);
 
 -- case: unnest rows
-SELECT id, i.sku, i.price FROM nested, UNNEST(items) AS i WHERE id <> 2;
+SELECT id, i.sku, i.price FROM nested, UNNEST(items) AS i;
 
 -- case: unnest a map
 SELECT id, k, v FROM nested, UNNEST(scores) AS s(k, v);
