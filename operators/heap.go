@@ -12,7 +12,8 @@ type heap struct {
 	freeBlocks    [128]ref
 	freePages     []int
 	// blocks counts those in use.
-	blocks int
+	blocks  int
+	wishes  wishes
 	// touched keeps the compiler from dropping loads whose purpose is to warm the cache.
 	touched uint64
 }
@@ -174,29 +175,6 @@ func (h *heap) replace(words []uint64, it item) {
 	}
 	h.drop(valueAt(words))
 	h.keep(it).put(words)
-}
-
-// warm brings into the cache the start of some values and lists of the entries, so that the misses overlap.
-func (h *heap) warm(p *pool, ids []uint32, values, lists []encoded) {
-	if h.blocks < cachedWords/8 {
-		return
-	}
-	sum, words, stride := h.touched, p.words, p.stride
-	for _, v := range values {
-		for _, id := range ids {
-			if hi := words[int(id)*stride+v.at+1]; hi>>tagShift == tagStored {
-				sum += h.from(value{hi: hi}.place())[0]
-			}
-		}
-	}
-	for _, list := range lists {
-		for _, id := range ids {
-			if r := words[int(id)*stride+list.at]; r != 0 {
-				sum += h.from(r)[0]
-			}
-		}
-	}
-	h.touched = sum
 }
 
 // trim gives the pages back if nothing is in them.

@@ -163,7 +163,7 @@ func (p *process) begin(ids []uint32) (n int) {
 func (p *process) call(t *turn) error {
 	w, ids, entries := &p.work, p.slots.ids, &p.table.pool
 	w.In, w.Now = t.Batch, t.Timeline.Now
-	p.heap.warm(entries, ids, p.layout.values, p.layout.lists[:2])
+	entries.prefetchBlocks(ids, p.layout.values, p.layout.lists[:2])
 	w.Keys.Reset()
 	w.States.Reset()
 	decodeKeys(w.Keys.Columns, entries, ids)

@@ -64,7 +64,7 @@ func (p *process) dueKeys(t *turn, watermark int64) []appointment {
 		for p.alarms[kind].due(now) {
 			var room [passSize]uint32
 			woken := p.alarms[kind].ring(room[:])
-			p.heap.warm(&p.table.pool, woken, nil, p.layout.lists[kind:kind+1])
+			p.table.prefetchBlocks(woken, nil, p.layout.lists[kind:kind+1])
 			for _, id := range woken {
 				if timers := p.timersOf(p.table.entry(id), kind); len(timers) > 0 && timers[0] <= now {
 					p.agenda = append(p.agenda, appointment{p.byTimer(t, id, kind == 1, timers[0]).rank, id})

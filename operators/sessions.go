@@ -65,13 +65,11 @@ func (s *sessions) process(t *turn) error {
 	for _, i := range s.added {
 		s.keys.entry(keys[i])[header], s.emptied = 0, append(s.emptied, keys[i])
 	}
-	if len(s.all.words) > cachedWords {
-		s.roots = resized(s.roots, len(keys))
-		for i, key := range keys {
-			s.roots[i] = *s.root(key)
-		}
-		s.heap.touched = touch(s.all.words, s.all.stride, s.roots)
+	s.roots = resized(s.roots, len(keys))
+	for i, key := range keys {
+		s.roots[i] = *s.root(key)
 	}
+	s.all.prefetch(s.roots)
 	for from := 0; from < len(keys); {
 		to, err := s.enqueue(t, keys, from)
 		if err != nil {

@@ -92,7 +92,7 @@ func (t *table) obtainAll(p *Part, picked []int32, ids []uint32, added []int32) 
 		var missed [passSize]uint8
 		n := t.guess(p, picked, ids, &missed)
 		if n > len(ids)/4 {
-			t.heap.warm(&t.pool, ids, t.values, nil)
+			t.prefetchBlocks(ids, t.values, nil)
 		}
 		for _, i := range missed[:n] {
 			k := int(picked[i])
@@ -113,10 +113,9 @@ func (t *table) obtainAll(p *Part, picked []int32, ids []uint32, added []int32) 
 // guess fills ids from the keys' first two slots, lists those that are wrong, and returns how many they are.
 func (t *table) guess(p *Part, picked []int32, ids []uint32, missed *[passSize]uint8) int {
 	t.makeRoom(0)
+	t.prefetchSlots(p.hashes, picked)
 	t.candidates(p.hashes, picked, ids)
-	if len(t.words) > cachedWords {
-		t.heap.touched = touch(t.words, t.stride, ids)
-	}
+	t.prefetch(ids)
 	return mismatches(t.words, t.stride, p.keys.values, picked, ids, missed)
 }
 
@@ -130,31 +129,6 @@ func (t *table) candidates(hashes []uint32, picked []int32, ids []uint32) {
 		other := uint32(int64(uint64(mask)-uint64(first^hash<<bits)) >> 63)
 		ids[i] = (first ^ (first^second)&other) & mask
 	}
-}
-
-// touch brings entries into the cache. The less a loop does, the more of its loads are under way at once.
-func touch(words []uint64, stride int, ids []uint32) (sum uint64) {
-	for _, id := range ids {
-		at := int(id) * stride
-		sum += words[at] + words[at+stride-1]
-	}
-	return sum
-}
-
-// warm reads the table from end to end if so many lookups would touch much of it. That is for a table that has left the
-// cache, since memory is far quicker read in order.
-func (t *table) warm(lookups int) {
-	const line, linesPerLookup = 8, 4
-	sum := t.heap.touched
-	for _, words := range [...][]uint64{t.block, t.words[:min(int(t.end)*t.stride, len(t.words))]} {
-		if len(words) > min(lookups*linesPerLookup*line, 2*cachedWords) {
-			continue
-		}
-		for at := 0; at < len(words); at += line {
-			sum += words[at]
-		}
-	}
-	t.heap.touched = sum
 }
 
 func mismatches(words []uint64, stride int, keys []value, picked []int32, ids []uint32, missed *[passSize]uint8) (n int) {
@@ -214,22 +188,21 @@ func (t *table) reindex(more int) {
 // linkFrom indexes the entries from first on.
 func (t *table) linkFrom(first uint32) {
 	index, mask, shift := t.index, t.mask(), (32-t.bits)&31
-	var hashes, seen [passSize]uint32
+	var hashes [passSize]uint32
 	for ; first < t.end; first += passSize {
 		n := min(passSize, t.end-first)
 		for i := range n {
 			hashes[i] = valueAt(t.entry(first + i)).hash()
+			t.heap.wishes[i] = addressOf(index, uint64(hashes[i]>>shift))
 		}
-		for i, h := range hashes[:n] {
-			seen[i] = index[h>>shift]
-		}
+		prefetchToWrite(t.heap.wishes[:n])
 		for i, h := range hashes[:n] {
 			id, slot := first+uint32(i), h>>shift
 			if !t.inUse(id) {
 				continue
 			}
-			for seen[i]|index[slot] != 0 {
-				slot, seen[i] = (slot+1)&mask, 0
+			for index[slot] != 0 {
+				slot = (slot + 1) & mask
 			}
 			index[slot] = h<<t.bits | id
 			t.room--

@@ -103,7 +103,7 @@ func (w *wheel) ring(ids []uint32) []uint32 {
 	for i, a := range rung {
 		ids[i] = a.id
 	}
-	w.pool.heap.touched = touch(w.pool.words, w.pool.stride, ids[:len(rung)])
+	w.pool.prefetch(ids[:len(rung)])
 	ids = ids[:0]
 	for _, a := range rung {
 		if w.take(a.id, a.at) {
