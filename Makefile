@@ -71,10 +71,12 @@ services-up:
 services-down:
 	services/down
 
-# One package at a time, since they restart the servers.
-e2e: PACKAGES = $(sort $(dir $(shell grep -rlx --include='*_test.go' --exclude-dir='.?*' '//go:build e2e' .)))
+# Only the tests that make test lacks, and one package at a time, since they restart the servers.
+e2e: FILES = $(shell grep -rlx --include='*_test.go' --exclude-dir='.?*' '//go:build e2e' .)
+e2e: TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(FILES) | paste -sd '|' -)
 e2e: all
-	services/up && go test -tags e2e -p 1 -count 1 -timeout 15m $(PACKAGES); status=$$?; services/down; exit $$status
+	@services/up && go test -tags e2e -p 1 -count 1 -timeout 15m -run '^($(TESTS))$$' $(sort $(dir $(FILES))); \
+		status=$$?; services/down; exit $$status
 
 bench: all rust
 	go run ./bench $(BENCH)

@@ -41,9 +41,7 @@ func (p *pool) prefetchBlocks(ids []uint32, values, lists []encoded) {
 	}
 	w, words, stride, pages := p.heap.wishes[:0], p.words, p.stride, p.heap.pages
 	wish := func(r ref) {
-		const usualWords = 5
-		page, first := pages[r>>offsetBits], r&offsetMask
-		if w = append(w, addressOf(page, first), addressOf(page, first+usualWords)); len(w) == cap(w) {
+		if w = append(w, addressOf(pages[r>>offsetBits], r&offsetMask)); len(w) == cap(w) {
 			prefetchToRead(w)
 			w = w[:0]
 		}
