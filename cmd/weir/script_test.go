@@ -15,7 +15,7 @@ import (
 func TestScripts(t *testing.T) {
 	binary := weirtest.Binary(t)
 	modules := map[string]string{}
-	for _, name := range []string{"wordcount", "sensors", "clicks"} {
+	for _, name := range []string{"wordcount", "wordsum", "sensors", "clicks"} {
 		modules[name] = weirtest.Module(t, "udfs/"+name)
 	}
 	testscript.Run(t, testscript.Params{

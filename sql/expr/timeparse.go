@@ -178,8 +178,9 @@ func (s site) instantOfText(t *record.Type) (*Expr, error) {
 	if len(s.args) == 1 {
 		return Env{}.TryCast(s.args[0], t)
 	}
-	zone, err := time.UTC, error(nil)
+	zone := time.UTC
 	if len(s.args) > 2 {
+		var err error
 		if zone, err = s.zoneArgument(2); err != nil {
 			return nil, err
 		}
