@@ -17,6 +17,9 @@ type call struct {
 // functions are numbered from 1. Each runs a whole batch, and returns the address of its results.
 var functions = []func(*call) unsafe.Pointer{nil}
 
+// beforeCollection drops the results of earlier batches, which the collector would follow and keep.
+var beforeCollection []func()
+
 func register(f func(*call) unsafe.Pointer) uint32 {
 	functions = append(functions, f)
 	return uint32(len(functions) - 1)
@@ -71,6 +74,12 @@ func newOut[T any]() *Out[T] { return newOutOf[T](codecFor[T]()) }
 
 func newOutOf[T any](c *codec) *Out[T] {
 	o := &Out[T]{codec: c}
+	if inModule {
+		beforeCollection = append(beforeCollection, func() {
+			o.reset()
+			clear(o.rows[:cap(o.rows)])
+		})
+	}
 	if !c.plain {
 		o.encodeLast = func() {
 			o.wire = slices.Grow(o.wire, c.size+1)

@@ -78,6 +78,9 @@ func exportReset() {
 	}
 	unchecked = 0
 	if runtime.ReadMemStats(&stats); stats.HeapAlloc >= collectAt {
+		for _, drop := range beforeCollection {
+			drop()
+		}
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
 		collectAt = stats.HeapAlloc + max(leastGarbage, stats.HeapAlloc/2)
