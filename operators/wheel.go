@@ -15,12 +15,17 @@ type wheel struct {
 	now     int64
 	buckets [65]bucket
 	size    int
+	// spare has empty blocks. Dealing a bucket out empties about as many as it fills.
+	spare [][]alarm
 }
 
+// bucket is a stack of alarms in blocks of one size, so that it grows with no copy.
 type bucket struct {
-	block  []uint64
-	alarms []alarm
+	full [][]alarm
+	top  []alarm
 }
+
+func (b *bucket) len() int { return len(b.full)*blockAlarms + len(b.top) }
 
 type alarm struct {
 	at int64
@@ -28,9 +33,9 @@ type alarm struct {
 }
 
 const (
-	alarmWords = 2
-	// An empty bucket keeps a block of up to so many words.
-	keptBucket = 256
+	alarmWords  = 2
+	blockAlarms = 128
+	spareBlocks = 32
 )
 
 // set makes sure that an entry is woken at the given time or before.
@@ -51,12 +56,44 @@ func (w *wheel) put(a alarm) {
 	if a.at > w.now {
 		b = &w.buckets[bits.Len64(uint64(a.at^w.now))]
 	}
-	n := len(b.alarms)
-	if n == cap(b.alarms) {
-		b.block = w.pool.heap.grow(b.block, (n+1)*alarmWords)
-		b.alarms = reinterpret[alarm](b.block)
+	if len(b.top) == cap(b.top) {
+		w.addBlock(b)
 	}
-	b.alarms = append(b.alarms[:n], a)
+	b.top = append(b.top, a)
+}
+
+func (w *wheel) addBlock(b *bucket) {
+	if b.top != nil {
+		b.full = append(b.full, b.top)
+	}
+	if n := len(w.spare) - 1; n >= 0 {
+		b.top, w.spare = w.spare[n], w.spare[:n]
+	} else {
+		b.top = reinterpret[alarm](w.pool.heap.allocate(blockAlarms * alarmWords))[:0]
+	}
+}
+
+// dropBlock takes the top block off a bucket.
+func (w *wheel) dropBlock(b *bucket) {
+	if len(w.spare) < spareBlocks {
+		w.spare = append(w.spare, b.top[:0])
+	} else {
+		w.free(b.top)
+	}
+	if b.top = nil; len(b.full) > 0 {
+		last := &b.full[len(b.full)-1]
+		b.top, *last, b.full = *last, nil, b.full[:len(b.full)-1]
+	}
+}
+
+func (w *wheel) free(block []alarm) { w.pool.heap.free(reinterpret[uint64](block[:blockAlarms])) }
+
+// drain empties a bucket, and gives each of its blocks to use, which may fill the bucket again.
+func (w *wheel) drain(b *bucket, use func([]alarm)) {
+	old := *b
+	for *b = (bucket{}); old.top != nil; w.dropBlock(&old) {
+		use(old.top)
+	}
 }
 
 // due moves the time, and reports whether any alarm has rung by then.
@@ -67,25 +104,23 @@ func (w *wheel) due(now int64) bool {
 	}
 	w.now = now
 	for i := range changed {
-		b := &changed[i]
-		alarms := b.alarms
-		b.alarms = alarms[:0]
-		for _, a := range alarms {
-			w.put(a)
-		}
-		w.trim(b)
+		w.drain(&changed[i], func(alarms []alarm) {
+			for _, a := range alarms {
+				w.put(a)
+			}
+		})
 	}
-	return len(w.buckets[0].alarms) > 0
+	return w.buckets[0].top != nil
 }
 
 // advance moves the time towards limit until about so many alarms have rung, and returns how far it got.
 func (w *wheel) advance(limit int64, enough int) int64 {
-	for w.now < limit && len(w.buckets[0].alarms) < enough {
+	for w.now < limit && w.buckets[0].len() < enough {
 		to := limit
-		if i := slices.IndexFunc(w.buckets[1:], func(b bucket) bool { return len(b.alarms) > 0 }); i >= 0 {
+		if i := slices.IndexFunc(w.buckets[1:], func(b bucket) bool { return b.top != nil }); i >= 0 {
 			// This is the end of the first bucket's span, or the start if that holds too many.
 			word := alarmWord(w.now) | (2<<i - 1)
-			if len(w.buckets[1+i].alarms) > enough {
+			if w.buckets[1+i].len() > enough {
 				word &^= 1<<i - 1
 			}
 			to = min(limit, alarmTime(word))
@@ -95,11 +130,11 @@ func (w *wheel) advance(limit int64, enough int) int64 {
 	return min(w.now, limit)
 }
 
-// ring takes as many alarms that are due as fit in ids, and returns the entries that they wake.
+// ring takes some alarms that are due, as many as fit in ids at most, and returns the entries that they wake.
 func (w *wheel) ring(ids []uint32) []uint32 {
 	b := &w.buckets[0]
-	rest := max(len(b.alarms)-len(ids), 0)
-	rung := b.alarms[rest:]
+	rest := max(len(b.top)-len(ids), 0)
+	rung := b.top[rest:]
 	for i, a := range rung {
 		ids[i] = a.id
 	}
@@ -110,8 +145,9 @@ func (w *wheel) ring(ids []uint32) []uint32 {
 			ids = append(ids, a.id)
 		}
 	}
-	b.alarms, w.size = b.alarms[:rest], w.size-len(rung)
-	w.trim(b)
+	if b.top, w.size = b.top[:rest], w.size-len(rung); rest == 0 {
+		w.dropBlock(b)
+	}
 	return ids
 }
 
@@ -120,29 +156,28 @@ func (w *wheel) sweep() {
 	w.size = 0
 	for i := range w.buckets {
 		b := &w.buckets[i]
-		current := b.alarms[:0]
-		for _, a := range b.alarms {
-			if w.take(a.id, a.at) {
-				current = append(current, a)
+		w.drain(b, func(alarms []alarm) {
+			for _, a := range alarms {
+				if w.take(a.id, a.at) {
+					w.put(a)
+				}
+			}
+		})
+		for _, block := range append(b.full, b.top) {
+			for _, a := range block {
+				w.arm(a.id, a.at)
 			}
 		}
-		for _, a := range current {
-			w.arm(a.id, a.at)
-		}
-		b.alarms, w.size = current, w.size+len(current)
-	}
-}
-
-func (w *wheel) trim(b *bucket) {
-	if len(b.alarms) == 0 && len(b.block) > keptBucket {
-		w.pool.heap.free(b.block)
-		*b = bucket{}
+		w.size += b.len()
 	}
 }
 
 func (w *wheel) discard() {
-	for _, b := range w.buckets {
-		w.pool.heap.free(b.block)
+	for i := range w.buckets {
+		w.drain(&w.buckets[i], func([]alarm) {})
 	}
-	w.buckets, w.size = [65]bucket{}, 0
+	for _, block := range w.spare {
+		w.free(block)
+	}
+	w.spare, w.size = nil, 0
 }

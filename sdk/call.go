@@ -105,13 +105,14 @@ func (o *Out[T]) reset() {
 	o.rows, o.wire = o.rows[:0], o.wire[:0]
 }
 
-// replace makes rows the output.
+// replace makes rows the output, and is the last thing in a batch. An Out that uses it must not Emit.
 func (o *Out[T]) replace(rows []T) unsafe.Pointer {
 	o.reset()
 	if o.rows = rows; o.codec.plain {
 		return o.address()
 	}
 	encode, size := o.codec.encode, o.codec.size
+	o.kept.final = true
 	o.wire = slices.Grow(o.wire, len(rows)*size+1)[:len(rows)*size]
 	from, to := arrayOf(rows), o.address()
 	for i := range len(rows) {

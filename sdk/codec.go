@@ -15,6 +15,8 @@ type keeper struct {
 	pointers []unsafe.Pointer
 	// arrays holds the elements of lists and maps, and is reused.
 	arrays []uint64
+	// final says that the values will not change before the host has read them, so that their slices need no copy.
+	final bool
 }
 
 func (k *keeper) reset() {
@@ -54,14 +56,15 @@ func follow(wire unsafe.Pointer) (unsafe.Pointer, int) {
 
 func bytesAt(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }
 
-// move copies bytes that hold no pointers. A loop is quicker for a few words than a call of memmove is in a module.
+// move copies bytes that hold no pointers. A few words are moved in place, since a call of memmove is slow in a module.
 func move(to, from unsafe.Pointer, size int) {
-	if size%8 != 0 || size > 64 {
+	switch size {
+	case 8:
+		*(*uint64)(to) = *(*uint64)(from)
+	case 16:
+		*(*[2]uint64)(to) = *(*[2]uint64)(from)
+	default:
 		copy(bytesAt(to, size), bytesAt(from, size))
-		return
-	}
-	for i := 0; i < size; i += 8 {
-		*(*uint64)(unsafe.Add(to, i)) = *(*uint64)(unsafe.Add(from, i))
 	}
 }
 
@@ -165,35 +168,49 @@ func nullCodec(t reflect.Type, element *codec) *codec {
 	return c
 }
 
-// flatSliceCodec is sliceCodec with no call for each element, and none of the allocator for each slice: it cuts slices
-// from blocks, each with no capacity to spare. Were it inlined, Go would inline nothing in its closures.
+// block is what slices of flat elements are cut from, each with no capacity to spare, up to used bytes.
+var block struct {
+	start      unsafe.Pointer
+	used, size int
+}
+
+//go:noinline
+func newBlock(least int) {
+	block.used, block.size = 0, max(least, 16<<10)
+	block.start = arrayOf(make([]uint64, block.size/8+1))
+}
+
+// flatSliceCodec is sliceCodec with no call for each element, and none of the allocator for each slice. Were it inlined,
+// Go would inline nothing in its closures.
 //
 //go:noinline
 func flatSliceCodec(element *codec) *codec {
-	const blockWords = 2 << 10
 	type sliceHeader struct {
 		elements         unsafe.Pointer
 		length, capacity int
 	}
-	var block []uint64
-	used, size := 0, element.size
+	size := element.size
 	return &codec{
 		layout: &abi.Type{Kind: abi.List, Element: element.layout}, size: spanSize,
 		encode: func(wire, value unsafe.Pointer, kept *keeper) {
 			from, n := follow(value)
-			move(kept.array(wire, n, size), from, n*size)
+			if kept.final {
+				*(*span)(wire) = span{uintptr(from), n}
+			} else {
+				move(kept.array(wire, n, size), from, n*size)
+			}
 		},
 		decode: func(value, wire unsafe.Pointer) {
 			from, n := follow(wire)
 			if n == 0 {
 				return
 			}
-			words := max((n*size+7)/8, 1)
-			if used+words > len(block) {
-				block, used = make([]uint64, max(words, blockWords)), 0
+			room := (n*size + 7) &^ 7
+			if block.used+room >= block.size {
+				newBlock(room)
 			}
-			to := unsafe.Pointer(&block[used])
-			used += words
+			to := unsafe.Add(block.start, block.used)
+			block.used += room
 			move(to, from, n*size)
 			*(*sliceHeader)(value) = sliceHeader{to, n, n}
 		},

@@ -35,7 +35,9 @@ macro_rules! in_microseconds {
             #[doc = concat!("Takes milliseconds since ", $origin, ".")]
             #[track_caller]
             pub const fn from_millis(millis: i64) -> Self {
-                Self(millis.checked_mul(1000).expect("the time is out of range"))
+                // In WebAssembly a checked product of two i64s is a call.
+                assert!(millis.unsigned_abs() <= i64::MAX as u64 / 1000, "the time is out of range");
+                Self(millis.wrapping_mul(1000))
             }
 
             #[doc = concat!("Returns the microseconds since ", $origin, ".")]
