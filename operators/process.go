@@ -32,7 +32,7 @@ type process struct {
 	// floors has for each slot the cause of what it did last. Nothing that it does next comes before that.
 	floors []cause
 	slotOf []int32
-	// touched has the entries that this turn may have left empty.
+	// touched has the entries that may have been left empty.
 	touched []uint32
 	list    *record.Batch
 	buffer  []byte
@@ -73,8 +73,7 @@ func (p *process) process(t *turn) error {
 	if p.stagedOp != p.op {
 		p.staged, p.stagedOp = record.NewBatch(p.op.(*plan.Process).Output), p.op
 	}
-	p.touched, p.work.TTL = p.touched[:0], 0
-	if t.Timeline.EventTime {
+	if p.work.TTL = 0; t.Timeline.EventTime {
 		p.work.TTL = p.TTL
 	} else {
 		p.expiry.expire(t.Timeline.Now)
@@ -85,11 +84,7 @@ func (p *process) process(t *turn) error {
 	if t.Timeline.EventTime && t.watermark != record.StartOfTime {
 		p.expiry.expire(t.watermark)
 	}
-	for _, id := range p.touched {
-		if p.table.inUse(id) && holdsNothing(p.table.entry(id)) {
-			p.table.delete(id)
-		}
-	}
+	p.deleteEmpty()
 	if p.shrink() {
 		p.alarms[0].discard()
 		p.alarms[1].discard()
@@ -100,6 +95,16 @@ func (p *process) process(t *turn) error {
 		p.causes, p.order, p.touched, p.agenda, p.staged, p.stagedOp = nil, nil, nil, nil, nil, nil
 	}
 	return err
+}
+
+// deleteEmpty must not be called between finding the entries of rows and taking those rows.
+func (p *process) deleteEmpty() {
+	for _, id := range p.touched {
+		if p.table.inUse(id) && holdsNothing(p.table.entry(id)) {
+			p.table.delete(id)
+		}
+	}
+	p.touched = p.touched[:0]
 }
 
 func holdsNothing(e []uint64) bool {

@@ -42,17 +42,21 @@ func (p *process) fire(t *turn, watermark int64, ended bool) error {
 				return err
 			}
 		}
-		var ids [keysPerCall]uint32
+		var room [keysPerCall]uint32
 		for i, a := range piece {
-			ids[i] = a.id
+			room[i] = a.id
 		}
-		p.begin(ids[:len(piece)])
+		ids := slices.DeleteFunc(room[:len(piece)], func(id uint32) bool { return !p.table.inUse(id) })
+		if p.begin(ids) == 0 {
+			continue
+		}
 		for slot := range p.slots.ids {
 			p.work.Events = append(p.work.Events, plan.Event{Slot: int32(slot), Row: -1, Watermark: watermark, Ended: ended})
 		}
 		if err := p.call(t); err != nil {
 			return err
 		}
+		p.deleteEmpty()
 	}
 	return nil
 }
