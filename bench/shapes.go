@@ -70,7 +70,7 @@ func shapes() []shape {
 		ordinary("hot-key", 30_000_000).with(func(s *shape) {
 			s.key = func(random *rand.Rand, _, _ int) int { return max(random.IntN(10*sensorCount)-9*sensorCount, 0) }
 		}),
-		ordinary("1mb-records", 4000).with(func(s *shape) {
+		ordinary("1mb-records", 8000).with(func(s *shape) {
 			s.layout = strings.Replace(s.layout, "north", strings.Repeat("The river runs over the crest of the weir. ", 1_000_000/43), 1)
 		}),
 		ordinary("200-columns", 1_200_000).with(func(s *shape) { s.layout = wide }),
