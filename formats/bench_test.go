@@ -63,6 +63,16 @@ var workloads = []struct {
 		return fmt.Sprintf(`{"word":"%s","count":%d,"window_start":"2024-03-01 12:00:00","window_end":"2024-03-01 12:01:00"}`,
 			strings.Repeat("w", 1+r.IntN(12)), r.IntN(1<<r.IntN(8)))
 	}},
+	{"json-optional", "json", "id string?, ts long?, vc long?", func(r *rand.Rand) string {
+		return object(slices.DeleteFunc(reading(r), func(string) bool { return r.IntN(5) == 0 })...)
+	}},
+	{"json-list", "json", "l points", func(r *rand.Rand) string {
+		return fmt.Sprintf(`{"l":[%s{"x":0}]}`, words(r, 1+r.IntN(8), `{"x":1,"label":"one"},`, `{"x":234,"label":"some more"},`))
+	}},
+	{"json-english", "json", "ts long, line string", func(r *rand.Rand) string {
+		line := words(r, 2+r.IntN(12), "the", "quick", "brown", "fox") + []string{`\\Fox\\ (n.)`, ""}[min(r.IntN(8), 1)]
+		return fmt.Sprintf(`{"ts":%d,"line":"%s"}`, 1700006400000+r.IntN(1e6), line)
+	}},
 	{"json-escapes", "json", "s string", func(r *rand.Rand) string {
 		return `{"s":"` + words(r, 20, `caf\u00e9`, `\"quoted\"`, `line\n`, `plain`, `\u4e16\u754c`) + `"}`
 	}},

@@ -77,16 +77,24 @@ func (d *csvDecoder) readBlock(records []record.Span, first int) bool {
 		return false
 	}
 	d.block = slices.Grow(d.block[:0], len(records)*width)[:len(records)*width]
+	var at [blockSize]uint32
+	for row, s := range records {
+		at[row] = s.Start
+	}
+	// As in JSON, the records are gone through side by side. Those that are not plain are then scanned on their own.
+	for field := 0; field < width && d.escape == noCharacter && !d.spaced; field++ {
+		d.sweepField(text, records, at[:], d.block[field:], width)
+	}
 	for row, s := range records {
 		start, end := int(s.Start), int(s.Start+s.Len)
 		if start == end || text[end-1] == '\n' || cutsCharacter(text, start, end) {
 			return false
 		}
-		if fields := d.block[row*width:][:width]; d.escape != noCharacter || d.spaced || !d.scanPlain(text, fields, start, end) {
+		if int(at[row]) != end+1 {
 			if d.scan(start, end) != nil || len(d.fields) != width {
 				return false
 			}
-			copy(fields, d.fields)
+			copy(d.block[row*width:], d.fields)
 		}
 	}
 	for i := range d.columns {

@@ -130,24 +130,26 @@ type csvScanner struct {
 	fields []csvField
 }
 
-// scanPlain is scan for the usual record, which has no quoted field and just so many fields. It makes no call and
-// checks no bounds, as it never loads a word that starts past the end.
-func (s *csvSyntax) scanPlain(padded []byte, fields []csvField, i, end int) bool {
+// sweepField cuts the next field of each record, from where at says, into every so many of fields. A record whose field
+// is quoted or missing is left past its end for good. It makes no call and checks no bounds, as it loads no word that
+// starts past a record's end.
+func (s *csvSyntax) sweepField(padded []byte, records []record.Span, at []uint32, fields []csvField, width int) {
 	text, delimiters, quote := unsafe.Pointer(unsafe.SliceData(padded)), repeated(s.delimiter), s.quote
-	for f := range fields {
-		if i > end || byteAt(text, i) == quote {
-			return false
+	at = at[:len(records)]
+	for k, r := range records {
+		start, end := int(at[k]), int(r.Start+r.Len)
+		if start > end || byteAt(text, start) == quote {
+			at[k] = uint32(end + 2)
+			continue
 		}
-		start := i
+		i := start
 		marks := markEqual(wordAt(text, i), delimiters)
 		for ; marks == 0 && i+8 < end; marks = markEqual(wordAt(text, i), delimiters) {
 			i += 8
 		}
 		i = min(i+firstMark(marks), end)
-		fields[f] = csvField{Span: span(start, i)}
-		i++
+		fields[k*width], at[k] = csvField{Span: span(start, i)}, uint32(i+1)
 	}
-	return i > end
 }
 
 // scan sets the fields to those of a record.

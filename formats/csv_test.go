@@ -22,6 +22,8 @@ func TestCSVFiles(t *testing.T) {
 		{"tsv", "tsv", readings, "a\t1\nb\t2\n", both},
 		{"title", "csv", readings, "Readings, by id\n\nSaved today\nid,vc\na,1\nb,2\n", both},
 		{"padded title", "csv", strings, "People,\n,\nid,name\na,1\nb,2\n", both},
+		{"with no header, a title and totals that fit are records", "csv", "id string, vc int?", "March,\na,1\nTotal,1\n", "+I[March, null]\n+I[a, 1]\n+I[Total, 1]"},
+		{"with no header, a title that does not fit", "csv", readings, "March,\na,1\n", "! field \"vc\": the value is empty, and this field must have one\n+I[a, 1]"},
 		{"joined files", "csv", readings, "id,vc\na,1\n\ufeffid,vc\nb,2\n", both},
 		{"trailing delimiters", "csv", readings, "id,vc\na,1,\nb,2,,\n", both},
 		{"exact name wins", "csv", readings, "_id,id,vc\nx,a,1\ny,b,2\n", both},

@@ -75,6 +75,8 @@ func outcomes(t *testing.T, d formats.Decoder, data []byte, records []record.Spa
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"s":"a","n":12,"x":true}`, `{"s":"a\n\u00e9","n":"12","x":-1.5e3}`)
 	f.Add(`{"a_long_key_with_many_letters": null, "n": 1234567890123, "s": {"k": [1, "a b"]}}`, `{ "n" : -0.0 , "n" : 1e2 }`)
+	f.Add(`{"s":"a","n":1}`, `{"n":2}`)
+	f.Add(`{"s":"a"}`, `{"n":2{"s":"a"}`)
 	f.Add(`{"s":false,"n":0,"x":0.5}`, `{"s":"é"`)
 	f.Add(`{"x":{"y":[1],"z":{"a":0.5}},"s":"`+strings.Repeat("long ", 60)+`"}`, `{"x":{"y":"","z":null},"s":"`+strings.Repeat("long ", 60)+`\t"}`)
 	format := mustCreate(f, "json", "s string?, n long?")

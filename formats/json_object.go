@@ -2,6 +2,7 @@ package formats
 
 import (
 	"fmt"
+	"strings"
 	"unsafe"
 
 	"github.com/weirstream/weir/record"
@@ -85,11 +86,13 @@ func (o *object) slotOf(path ...string) int {
 	return o.slots[field] + 1 + o.nested[field].slotOf(path[1:]...)
 }
 
-// isAt reports whether the member's lead-in is at i.
+// isAt reports whether the member's lead-in is at i, which is not past the first byte of the padding.
 func (m *member) isAt(text []byte, i int) bool {
-	return word(text, i)&m.masks[0] == m.words[0] && word(text, i+8)&m.masks[1] == m.words[1] &&
-		(len(m.leadIn) <= 16 || i+len(m.leadIn) <= len(text) && string(text[i:i+len(m.leadIn)]) == m.leadIn)
+	return !m.differs(unsafe.Pointer(&text[i]), 0) && (len(m.leadIn) <= 16 || strings.HasPrefix(unsafe.String(&text[i], len(text)-i), m.leadIn))
 }
+
+// opens reports whether the member is the first of its object.
+func (m *member) opens() bool { return m.leadIn[0] == '{' }
 
 // differs compares the first two words of the lead-in with the text at i, and differsLater the other two.
 func (m *member) differs(text unsafe.Pointer, i int) bool {
@@ -104,31 +107,18 @@ func (m *member) differsLater(text unsafe.Pointer, i int) bool {
 
 // object scans the object at i into tokens, which are all absent.
 func (s *jsonScanner) object(o *object, tokens []token, i, depth int) int {
-	m, i := scanPredicted(s.text, tokens, &o.start, i)
-	if m == nil {
-		return i
-	}
-	return s.restOfObject(o, tokens, m, i, depth)
-}
-
-// restOfObject goes on from the end of member m, at which scanPredicted stopped.
-func (s *jsonScanner) restOfObject(o *object, tokens []token, m *member, i, depth int) int {
-	text := s.text
-	for m != nil {
+	for text, m := s.text, &o.start; ; {
 		if next := m.next; next.isAt(text, i) {
 			m, i = next, i+len(next.leadIn)
 		} else if m, i = s.nextMember(o, m, i); m == nil {
-			break
+			return i
 		}
 		if i = s.memberValue(o, tokens, m, skipSpace(text, i), depth); i == failed {
-			break
-		}
-		if text[i] == '}' {
+			return failed
+		} else if text[i] == '}' {
 			return i + 1
 		}
-		m, i = scanPredicted(text, tokens, m, i)
 	}
-	return i
 }
 
 func (s *jsonScanner) memberValue(o *object, tokens []token, m *member, start, depth int) int {

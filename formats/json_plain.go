@@ -11,31 +11,53 @@ import (
 // appendPlain is a short cut past appendValue for scalars that parse as they stand. It takes the token at a place and
 // those below it in later rows, for as long as they are such, and returns the place of the next.
 func (r *jsonReader) appendPlain(c *jsonColumn, tokens []token, at, width int) int {
-	v, text := c.vector, r.text
+	v, text, first := c.vector, r.text, &tokens[at]
+	if first.isNull() || v.Type.Kind > record.String || c.unit != 0 {
+		return at
+	}
+	rows, stride := 1, uintptr(width)*uintptr(tokenSize)
+	if at+width < len(tokens) {
+		rows += int(uint32(len(tokens)-at-1) / uint32(width))
+	}
 	switch kind := v.Type.Kind; {
 	case kind == record.String:
-		for ; at < len(tokens) && tokens[at].kind == escapedString; at += width {
-			s, err := r.unescape(tokens[at])
-			if err != nil {
-				return at
-			}
-			v.Spans = append(v.Spans, s)
+		n := plainStrings(room(&v.Spans, rows), first, stride)
+		if v.Spans = v.Spans[:len(v.Spans)+n]; n < rows {
+			return r.appendUnescaped(v, tokens, at+n*width, width)
 		}
-		return appendTokens(&v.Spans, tokens, at, width, plainStrings)
-	case kind == record.Float64:
-		at = appendTokens(&v.Floats, tokens, at, width, func(out []float64, first *token, stride uintptr) int {
-			return shortFloats(out, first, stride, unsafe.Pointer(&text[0]))
-		})
-	case kind > record.Decimal || c.unit != 0:
-		return at
+		return at + n*width
 	case kind.IsInteger():
-		return appendTokens(&v.Ints, tokens, at, width, func(out []int64, first *token, stride uintptr) int {
-			if first.kind == plainString {
-				return quotedInts(out, first, stride, text, largestOf(kind))
-			}
-			return plainInts(out, first, stride, unsafe.Pointer(&text[0]), largestOf(kind))
-		})
+		var n int
+		if out := room(&v.Ints, rows); first.kind == plainString {
+			n = quotedInts(out, first, stride, text, largestOf(kind))
+		} else {
+			n = plainInts(out, first, stride, unsafe.Pointer(&text[0]), largestOf(kind))
+		}
+		v.Ints = v.Ints[:len(v.Ints)+n]
+		return at + n*width
+	case kind == record.Float64:
+		n := shortFloats(room(&v.Floats, rows), first, stride, unsafe.Pointer(&text[0]))
+		v.Floats, at = v.Floats[:len(v.Floats)+n], at+n*width
 	}
+	return r.appendParsed(v, tokens, at, width)
+}
+
+func (r *jsonReader) appendUnescaped(v *record.Vector, tokens []token, at, width int) int {
+	for ; at < len(tokens) && (tokens[at].kind == escapedString || tokens[at].kind == plainString); at += width {
+		s := tokens[at].inside()
+		if tokens[at].kind == escapedString {
+			var err error
+			if s, err = r.unescape(tokens[at]); err != nil {
+				break
+			}
+		}
+		v.Spans = append(v.Spans, s)
+	}
+	return at
+}
+
+func (r *jsonReader) appendParsed(v *record.Vector, tokens []token, at, width int) int {
+	text := r.text
 	for ; at < len(tokens); at += width {
 		t := &tokens[at]
 		value := text[t.start:t.end]
@@ -67,16 +89,13 @@ func (r *jsonReader) appendPlain(c *jsonColumn, tokens []token, at, width int) i
 	return at
 }
 
-// appendTokens adds values to a column through one of the loops below, each of which returns how many it has filled in.
-func appendTokens[T any](values *[]T, tokens []token, at, width int, loop func(out []T, first *token, stride uintptr) int) int {
-	if at >= len(tokens) {
-		return at
+// room returns the places of so many more values of a column. The loops below fill them in, from a token and those that
+// follow it at a stride, and return how many they have.
+func room[T any](values *[]T, count int) []T {
+	if cap(*values)-len(*values) < count {
+		*values = slices.Grow(*values, count)
 	}
-	rows, had := int(uint32(len(tokens)-at-1)/uint32(width))+1, len(*values)
-	*values = slices.Grow(*values, rows)
-	n := loop((*values)[had:had+rows], &tokens[at], uintptr(width)*unsafe.Sizeof(token{}))
-	*values = (*values)[:had+n]
-	return at + n*width
+	return (*values)[len(*values):][:count]
 }
 
 func tokenAt(first *token, offset uintptr) *token {

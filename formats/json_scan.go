@@ -92,21 +92,19 @@ func skipSpace(text []byte, i int) int {
 // longString is the length from which vector instructions are worth their calls.
 const longString = 256
 
-// skipPlain returns the position of the next quote, backslash or control character.
-func skipPlain(text []byte, i int) int {
-	for long := i + longString; ; i += 8 {
+// skipPlain returns the position of the next quote, backslash or control character, or one from limit on.
+func skipPlain(text []byte, i, limit int) int {
+	for ; i < limit; i += 8 {
 		if marks := markSpecial(word(text, i)); marks != 0 {
 			return i + firstMark(marks)
-		} else if i >= long {
-			i = skipPrintable(text, i+8) - 8
-			long = i + printablePiece
 		}
 	}
+	return i
 }
 
 const printablePiece = 2048
 
-// skipPrintable is skipPlain that may stop early, before a piece of text that is not all printable ASCII.
+// skipPrintable is skipPlain for long text. It stops early, before a piece that is not all printable ASCII.
 func skipPrintable(text []byte, i int) int {
 	for {
 		piece := text[i:min(i+printablePiece, len(text))]
@@ -126,8 +124,16 @@ func (s *jsonScanner) value(i, depth int) (int, tokenKind) {
 	text := s.text
 	switch c := text[i]; {
 	case c == '"':
-		return s.restOfString(i + 1)
-	case c-'0' <= 9 || c == '-':
+		if i = skipPlain(text, i+1, i+longString); text[i] == '"' {
+			return i + 1, plainString
+		}
+		return s.restOfString(i)
+	case c-'1' <= 8:
+		if end := digitsEnd(unsafe.Pointer(&text[0]), i+1); text[end] == ',' || text[end] == '}' {
+			return end, digitsToken
+		}
+		fallthrough
+	case c == '0' || c == '-':
 		return s.number(i)
 	case c == '{':
 		return s.container(i, depth, '}'), objectToken
@@ -145,19 +151,22 @@ func (s *jsonScanner) value(i, depth int) (int, tokenKind) {
 
 // restOfString scans a string from some point before its first escape.
 func (s *jsonScanner) restOfString(i int) (int, tokenKind) {
-	for text, kind := s.text, plainString; ; kind = escapedString {
-		switch i = skipPlain(text, i); {
+	text, kind := s.text, plainString
+	for limit := i + longString; ; limit = i + printablePiece {
+		switch i = skipPlain(text, i, limit); {
 		case text[i] == '"':
 			return i + 1, kind
-		case text[i] != '\\':
+		case text[i] < ' ':
 			return s.fail(i, "a closing quote"), absent
+		case text[i] != '\\':
+			i = skipPrintable(text, i)
+			continue
 		}
 		end := skipEscapes(unsafe.Pointer(&text[0]), i)
 		if end == i {
 			return s.fail(i, `an escape such as \\ or \n`), absent
-		} else if i = end; text[i] == '"' {
-			return i + 1, escapedString
 		}
+		i, kind = end, escapedString
 	}
 }
 
@@ -268,7 +277,7 @@ func (s *jsonScanner) key(start int) (token, int) {
 	if text[start] != '"' {
 		return token{}, s.fail(start, "a key in double quotes")
 	}
-	end, kind := skipPlain(text, start+1)+1, plainString
+	end, kind := skipPlain(text, start+1, len(text))+1, plainString
 	if text[end-1] != '"' {
 		if end, kind = s.restOfString(end - 1); end == failed {
 			return token{}, failed

@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"bytes"
 	"slices"
 	"unsafe"
 
@@ -68,8 +67,8 @@ func (s *jsonScanner) sweepRecords(o *object, tokens []token, records []record.S
 func (s *jsonScanner) sweep(o *object, tokens []token, cursors []cursor, depth int) bool {
 	swept := len(cursors) >= fewestSwept && o.resting == 0
 	if swept {
-		for _, m := range o.order {
-			if !s.sweepMember(m, tokens, cursors, depth) {
+		for i, m := range o.order {
+			if i > 0 && m.opens() && !s.unopened(o, cursors) || !s.sweepMember(m, tokens, cursors, depth) {
 				return false
 			}
 		}
@@ -100,6 +99,16 @@ func (s *jsonScanner) sweep(o *object, tokens []token, cursors []cursor, depth i
 		}
 	} else if swept {
 		o.failures = 0
+	}
+	return true
+}
+
+// unopened reports whether the only cursors at an opening brace are those that have not moved.
+func (s *jsonScanner) unopened(o *object, cursors []cursor) bool {
+	for k, c := range cursors {
+		if s.text[c.at] == '{' && c.at != o.starts[k] {
+			return false
+		}
 	}
 	return true
 }
@@ -224,143 +233,16 @@ func (s *jsonScanner) learnOrder(o *object, i int) {
 	for _, m := range seen {
 		if ahead := slices.Index(o.order[at:], m); ahead >= 0 {
 			at += ahead + 1
-			continue
-		}
-		// A sweep looks neither for a field's second value, nor for a second opening brace.
-		rival := func(r *member) bool {
-			return r == m || r.slot == m.slot && m.slot >= 0 || r.leadIn[0] == '{' && m.leadIn[0] == '{'
-		}
-		before, after := slices.DeleteFunc(o.order[:at], rival), slices.DeleteFunc(o.order[at:], rival)
-		o.order, at = slices.Concat(before, []*member{m}, after), len(before)+1
-	}
-}
-
-// The loops below return how many cursors come before the first whose value is not of their kind. As a rule they make no
-// call, so that all stays in registers. They check no bounds: they move only over bytes that are not zero.
-
-// These types choose between two compilations of sweepStrings. Plain text is ASCII with no backslash.
-type (
-	plainText [0]byte
-	anyBytes  [1]byte
-)
-
-func sweepStrings[T plainText | anyBytes](text unsafe.Pointer, m *member, into unsafe.Pointer, cursors []cursor) int {
-	for k := range cursors {
-		c := &cursors[k]
-		start := int(c.at)
-		if m.differs(text, start) || len(m.leadIn) > 16 && m.differsLater(text, start) {
-			continue
-		}
-		if start += len(m.leadIn); byteAt(text, start) != '"' {
-			return k
-		}
-		end := start + 1
-		var marks uint64
-		for {
-			if w := wordAt(text, end); len(*new(T)) == 0 {
-				marks = markQuoteOrControl(w)
-			} else {
-				marks = markSpecial(w)
-			}
-			if marks != 0 {
-				break
-			}
-			end += 8
-		}
-		kind := plainString
-		if end += firstMark(marks); len(*new(T)) != 0 && byteAt(text, end) == '\\' {
-			end, kind = skipEscapes(text, end), escapedString
-		}
-		if byteAt(text, end) != '"' {
-			return k
-		}
-		c.pass(into, start, end+1, kind)
-	}
-	return len(cursors)
-}
-
-// sweepRepeats passes over copies of an array or object, such as the schema that comes with every change.
-func sweepRepeats(text []byte, m *member, into unsafe.Pointer, cursors []cursor, value []byte, kind tokenKind) int {
-	for k := range cursors {
-		c := &cursors[k]
-		start := int(c.at) + len(m.leadIn)
-		if !m.isAt(text, int(c.at)) || !bytes.HasPrefix(text[start:], value) {
-			return k
-		}
-		c.pass(into, start, start+len(value), kind)
-	}
-	return len(cursors)
-}
-
-// sweepOpeners goes on from cursor k through objects and nulls, and counts the objects in opened.
-func sweepOpeners(text unsafe.Pointer, m *member, into unsafe.Pointer, cursors []cursor, k, opened int) (_, _ int) {
-	opener, mask, brace := uint64('{'), uint64(0xff), 0
-	if m.nested.inArray {
-		opener, mask, brace = '['|'{'<<8, 0xffff, 1
-	}
-	for ; k < len(cursors); k++ {
-		c := &cursors[k]
-		start := int(c.at)
-		if m.differs(text, start) || len(m.leadIn) > 16 && m.differsLater(text, start) {
-			continue
-		}
-		start += len(m.leadIn)
-		if w := wordAt(text, start); w&mask == opener {
-			m.open(opened, k, *c, start+brace)
-			opened++
-		} else if uint32(w) == 'n'|'u'<<8|'l'<<16|'l'<<24 {
-			c.pass(into, start, start+len("null"), nullToken)
 		} else {
-			break
-		}
-	}
-	return k, opened
-}
-
-func sweepNumbers(text unsafe.Pointer, m *member, into unsafe.Pointer, cursors []cursor) int {
-	for k := range cursors {
-		c := &cursors[k]
-		start := int(c.at)
-		if m.differs(text, start) || len(m.leadIn) > 16 && m.differsLater(text, start) {
-			continue
-		}
-		start += len(m.leadIn)
-		end, kind := start+1, digitsToken
-		if byteAt(text, start) == '-' {
-			end, kind = start+2, numberToken
-		}
-		if first := byteAt(text, end-1); first-'1' <= 8 {
-			end = digitsEnd(text, end)
-		} else if first != '0' {
-			return k
-		}
-		if point := end; byteAt(text, point) != ',' {
-			if byteAt(text, point) == '.' {
-				end, kind = digitsEnd(text, point+1), numberToken
+			// A sweep does not look for a field's second value, so that must be one that just replaces the first.
+			rival := func(r *member) bool {
+				return r == m || r.slot == m.slot && m.slot >= 0 && (r.loose || m.loose || m.nested != nil)
 			}
-			if end == point+1 || byteAt(text, end)|0x20 == 'e' {
-				return k
-			}
+			before, after := slices.DeleteFunc(o.order[:at], rival), slices.DeleteFunc(o.order[at:], rival)
+			o.order, at = slices.Concat(before, []*member{m}, after), len(before)+1
 		}
-		c.pass(into, start, end, kind)
+		for at < len(o.order) && o.order[at].opens() {
+			at++
+		}
 	}
-	return len(cursors)
-}
-
-func sweepLiterals(text unsafe.Pointer, m *member, into unsafe.Pointer, cursors []cursor) int {
-	for k := range cursors {
-		c := &cursors[k]
-		start := int(c.at)
-		if m.differs(text, start) || len(m.leadIn) > 16 && m.differsLater(text, start) {
-			continue
-		}
-		start += len(m.leadIn)
-		w := wordAt(text, start)
-		l := &literals[w>>3&3]
-		if w&l.mask != l.word {
-			return k
-		}
-		c.pass(into, start, start+l.length, l.kind)
-	}
-	return len(cursors)
 }

@@ -59,10 +59,19 @@ func (r *jsonReader) newColumns(o *object, vectors []*record.Vector) []jsonColum
 	return columns
 }
 
-// appendFields adds a value to each column.
+// appendFields adds a value to each column. It spares the commonest the way through loops that are made for blocks.
 func (r *jsonReader) appendFields(columns []jsonColumn, tokens []token) error {
 	for i := range columns {
 		c := &columns[i]
+		if t, v := &tokens[c.slot], c.vector; t.kind == plainString && v.Type.Kind == record.String {
+			v.Spans = append(v.Spans, t.inside())
+			continue
+		} else if t.kind == digitsToken && v.Type.Kind.IsInteger() {
+			if n := digitsValue(r.text, t.span()); n >= 0 && v.Type.Kind.Holds(n) {
+				v.Ints = append(v.Ints, n)
+				continue
+			}
+		}
 		if err := r.appendColumn(c, tokens, len(tokens)); err != nil {
 			return inField(c.name, err)
 		}

@@ -78,7 +78,8 @@ type parser interface {
 	readBlock(records []record.Span, first int) bool
 }
 
-// blockSize is how many records readBlock gets: few enough for their text and tokens to stay in the fastest cache.
+// blockSize is how many records readBlock gets: few enough for their text and tokens to stay in the fastest cache,
+// and for a byte to number them.
 const blockSize = 128
 
 func (r *reader) decode(p parser, data []byte, records []record.Span, fail plan.Fail) (*record.Batch, error) {

@@ -1,6 +1,7 @@
 package formats_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -188,5 +189,18 @@ func TestBlocksAreWrittenAsLoneRows(t *testing.T) {
 			want, _, _ = f.NewEncoder().Encode(want, nil, lone, true, func(int, error) error { wantFailed = append(wantFailed, row); return nil })
 		}
 		expect(t, fmt.Sprint(string(got), failed), fmt.Sprint(string(want), wantFailed))
+	}
+}
+
+func TestAnObjectOpensOnce(t *testing.T) {
+	d := mustCreate(t, "json", "a int?, b int?").NewDecoder()
+	for _, last := range []string{`{"a":1}`, `{"b":2}`, `{"a":1{"b":2}`, `{"b":2{"a":1}`, `,"b":2}`} {
+		data, records := join(`{"a":1}`, `{"a":1,"b":2}`, `{"a":1}`, last)
+		for range 3 {
+			got := strings.Split(decode(d, data, records), "\n")[3]
+			if (got[0] == '!') == json.Valid([]byte(last)) {
+				t.Errorf("%s: got %s", last, got)
+			}
+		}
 	}
 }

@@ -33,7 +33,7 @@ func firstMark(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
 func repeated(c byte) uint64 { return lowBits * uint64(c) }
 
 // markEqual marks the bytes that are the same in w and in a word of one repeated ASCII character.
-func markEqual(w, ascii uint64) uint64 { return (w ^ ascii - lowBits) &^ w & highBits }
+func markEqual(w, ascii uint64) uint64 { return (w ^ ascii + minus1) &^ w & marked }
 
 // markSpecial marks what a JSON string cannot hold as it is: quotes, backslashes and control characters.
 func markSpecial(w uint64) uint64 {
@@ -87,4 +87,13 @@ func wordAtMost(text []byte, i int, filler byte) uint64 {
 		}
 	}
 	return w | repeated(filler)<<(8*left&63)
+}
+
+// digitsEnd returns the end of the digits from i on.
+func digitsEnd(text unsafe.Pointer, i int) int {
+	for ; ; i += 8 {
+		if marks := record.NonDigits(wordAt(text, i)); marks != 0 {
+			return i + firstMark(marks)
+		}
+	}
 }
