@@ -35,6 +35,8 @@ func (r *jsonReader) appendPlain(c *jsonColumn, tokens []token, at, width int) i
 		}
 		v.Ints = v.Ints[:len(v.Ints)+n]
 		return at + n*width
+	case kind.IsTimestamp() && rows >= fewestSwept:
+		return r.appendTimestamps(v, tokens, at, width)
 	case kind == record.Float64:
 		n := shortFloats(room(&v.Floats, rows), first, stride, unsafe.Pointer(&text[0]))
 		v.Floats, at = v.Floats[:len(v.Floats)+n], at+n*width
@@ -67,22 +69,9 @@ func (r *jsonReader) appendParsed(v *record.Vector, tokens []token, at, width in
 		case t.isNull() || t.kind > plainString:
 			return at
 		}
-		switch kind := v.Type.Kind; {
-		case kind == record.Bool && t.kind == boolToken:
+		if t.kind == boolToken && v.Type.Kind == record.Bool {
 			v.Ints = append(v.Ints, int64(len("false")-len(value)))
-		case kind.IsFloat():
-			f, err := record.ParseFloat(value, kind)
-			if err != nil {
-				return at
-			}
-			v.Floats = append(v.Floats, f)
-		case kind.IsTimestamp():
-			micros, err := record.ParseTimestamp(value, kind, r.zone)
-			if err != nil {
-				return at
-			}
-			v.Ints = append(v.Ints, record.TruncateMicros(micros, v.Type.Precision))
-		case v.AppendParsed(value, r.zone) != nil:
+		} else if v.AppendParsed(value, r.zone) != nil {
 			return at
 		}
 	}

@@ -128,12 +128,7 @@ func (s *jsonScanner) value(i, depth int) (int, tokenKind) {
 			return i + 1, plainString
 		}
 		return s.restOfString(i)
-	case c-'1' <= 8:
-		if end := digitsEnd(unsafe.Pointer(&text[0]), i+1); text[end] == ',' || text[end] == '}' {
-			return end, digitsToken
-		}
-		fallthrough
-	case c == '0' || c == '-':
+	case c-'0' <= 9 || c == '-':
 		return s.number(i)
 	case c == '{':
 		return s.container(i, depth, '}'), objectToken

@@ -33,7 +33,7 @@ func New(name string, spec Spec) (Format, error) {
 	d, ok := definitions[name]
 	if !ok {
 		return nil, fmt.Errorf("there is no format %q%s; the formats are %s",
-			name, options.Suggest(name, Names(), " (did you mean %q?)"), strings.Join(Names(), ", "))
+			name, options.Suggest(name, names(), " (did you mean %q?)"), strings.Join(names(), ", "))
 	}
 	if spec.Options == (options.Set{}) {
 		spec.Options = options.New(nil)
@@ -53,8 +53,8 @@ func New(name string, spec Spec) (Format, error) {
 	return f, nil
 }
 
-// Names returns the names of all formats, sorted.
-func Names() []string { return slices.Sorted(maps.Keys(definitions)) }
+// names returns the names of all formats, sorted.
+func names() []string { return slices.Sorted(maps.Keys(definitions)) }
 
 // ByExtension returns the name of the format that a file's extension stands for, or "".
 func ByExtension(path string) string {

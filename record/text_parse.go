@@ -20,7 +20,7 @@ func (v *Vector) AppendParsed(text []byte, zone *time.Location) error {
 		n, err := parseIntoInt(text, t, zone)
 		return appendUnless(&v.Ints, n, err)
 	case t.Kind.IsFloat():
-		f, err := ParseFloat(text, t.Kind)
+		f, err := parseFloat(text, t.Kind)
 		return appendUnless(&v.Floats, f, err)
 	case t.Kind == Decimal:
 		d, err := ParseDecimal(text, t.Precision, t.Scale)
@@ -94,8 +94,8 @@ func ParseInt(text []byte, k Kind) (int64, error) {
 	return n, nil
 }
 
-// ParseFloat reads a float of kind k, NaN and Infinity included.
-func ParseFloat(text []byte, k Kind) (float64, error) {
+// parseFloat reads a float of kind k, NaN and Infinity included.
+func parseFloat(text []byte, k Kind) (float64, error) {
 	// Both sides of this division are exact, so it rounds once, as it must.
 	digits, negative := cutSign(text)
 	if n, places, ok := scanShort(digits); ok && n < 1<<53 && k == Float64 {

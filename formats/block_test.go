@@ -8,7 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
+	_ "time/tzdata"
 
+	"github.com/weirstream/weir/formats"
+	"github.com/weirstream/weir/plan"
 	"github.com/weirstream/weir/record"
 )
 
@@ -202,5 +206,30 @@ func TestAnObjectOpensOnce(t *testing.T) {
 				t.Errorf("%s: got %s", last, got)
 			}
 		}
+	}
+}
+
+func TestRunsOfTimestampsReadAsLoneOnes(t *testing.T) {
+	// Its clocks were put forward in the middle of this minute.
+	zone, err := time.LoadLocation("Africa/Monrovia")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := producer{Rand: rand.New(rand.NewPCG(1, 2)), odd: 12}
+	for range 400 {
+		typ := &record.Type{Kind: record.Timestamp + record.Kind(p.IntN(2)), Precision: p.IntN(7)}
+		f, err := formats.New("json", formats.Spec{Columns: []plan.Column{{Field: record.Field{Name: "t", Type: typ}}}, Zone: []*time.Location{nil, zone}[p.IntN(2)]})
+		if err != nil {
+			t.Fatal(err)
+		}
+		head, tail := p.pick("1972-01-07 00:44:", "1972-01-07T00:44:", "1972-1-7 0:44+01:"), p.pick("", "", "Z", "z", " ", "7")
+		var messages []string
+		var want string
+		for fraction := p.IntN(2); len(messages) < 6; {
+			text := p.mostly(head, "1972-01-07 00:45:") + p.mostly(fmt.Sprintf("%02d", p.IntN(60)), "60", "1x") + fmt.Sprintf(".%03d", p.IntN(1000))[:4*fraction] + p.mostly(tail, "", "Z")
+			messages = append(messages, `{"t":"`+text+`"}`)
+			want += readMessages(f, messages[len(messages)-1]) + "\n"
+		}
+		expect(t, readMessages(f, messages...)+"\n", want)
 	}
 }
