@@ -3,7 +3,6 @@ package meter
 import (
 	"bytes"
 	"errors"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -126,10 +125,8 @@ func TestHostIsReachedWithinOneFill(t *testing.T) {
 }
 
 func TestChunkedOperationsEqualWholeOnes(t *testing.T) {
-	const size = testPages << 16
+	const size = testBytes
 	h := newHost(t)
-	noise := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for _, operands := range [][3]int64{
 		{0, 7, chunkBytes}, {0, 7, chunkBytes + 1}, {7, 0, 3 * chunkBytes}, {1, 2, 5*chunkBytes - 1}, {2, 1, 5*chunkBytes + 9},
 		{0, 0, size}, {1, 0, size - 1}, {0, 1, size}, {1, 0, size}, {0, 0, -1}, {-chunkBytes, 0, 3 * chunkBytes}, {size, size, 0},
@@ -137,8 +134,8 @@ func TestChunkedOperationsEqualWholeOnes(t *testing.T) {
 		for _, op := range [][]byte{{opMisc, miscMemoryFill, 0}, {opMisc, miscMemoryCopy, 0, 0}} {
 			module := running(cat(i32(operands[0]), i32(operands[1]), i32(operands[2]), op, i32(0))).bytes()
 			plain, metered := h.plain(module), h.metered(module)
-			copy(memoryOf(plain), noise)
-			copy(memoryOf(metered), noise)
+			copy(memoryOf(plain), noise())
+			copy(memoryOf(metered), noise())
 			_, want := h.call(plain, "run", 0)
 			_, got := h.call(metered, "run", 0)
 			if (want == nil) != (got == nil) || want != nil && want.Error() != got.Error() {

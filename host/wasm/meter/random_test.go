@@ -2,8 +2,10 @@ package meter
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/tetratelabs/wazero"
@@ -153,38 +155,52 @@ func (g generator) statements(callee byte, depth int) []byte {
 	return code
 }
 
+var noise = sync.OnceValue(func() []byte {
+	bytes := make([]byte, testBytes)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(bytes)
+	return bytes
+})
+
+// compare runs a random program as it is and rewritten, and reports whether both trapped.
+func (h *host) compare(seed uint64) (trapped bool) {
+	module := randomSample(seed).bytes()
+	plain, metered := h.plain(module), h.metered(module)
+	defer func() { h.check(errors.Join(plain.Close(h.Context()), metered.Close(h.Context()))) }()
+	copy(memoryOf(plain), noise())
+	copy(memoryOf(metered), noise())
+	for _, pc := range []uint64{0, 1, 0, 3, 99} {
+		want, wantErr := h.call(plain, "run", pc)
+		if got, err := h.call(metered, "run", pc); uint32(got) != uint32(want) || (err == nil) != (wantErr == nil) {
+			h.Fatalf("seed %d: run(%d) = %d, %v; want %d, %v", seed, pc, got, err, want, wantErr)
+		} else if err != nil {
+			return true
+		} else if !bytes.Equal(memoryOf(plain), memoryOf(metered)) {
+			h.Fatalf("seed %d: the memories differ", seed)
+		}
+	}
+	return false
+}
+
 func TestRandomProgramsKeepTheirResults(t *testing.T) {
 	h := newHost(t)
 	h.grant = 50
-	seeds := uint64(400)
+	seeds, trapped := uint64(400), uint64(0)
 	if testing.Short() {
 		seeds = 30
 	}
-	noise := make([]byte, testPages<<pageBits)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	trapped := uint64(0)
 	for seed := range seeds {
-		module := randomSample(seed).bytes()
-		plain, metered := h.plain(module), h.metered(module)
-		copy(memoryOf(plain), noise)
-		copy(memoryOf(metered), noise)
-		for _, pc := range []uint64{0, 1, 0, 3, 99} {
-			want, wantErr := h.call(plain, "run", pc)
-			if got, err := h.call(metered, "run", pc); uint32(got) != uint32(want) || (err == nil) != (wantErr == nil) {
-				t.Fatalf("seed %d: run(%d) = %d, %v; want %d, %v", seed, pc, got, err, want, wantErr)
-			} else if err != nil {
-				trapped++
-				break
-			} else if !bytes.Equal(memoryOf(plain), memoryOf(metered)) {
-				t.Fatalf("seed %d: the memories differ", seed)
-			}
+		if h.compare(seed) {
+			trapped++
 		}
-		h.check(plain.Close(t.Context()))
-		h.check(metered.Close(t.Context()))
 	}
 	if trapped == 0 || trapped > seeds/4 {
 		t.Errorf("%d of %d programs trapped", trapped, seeds)
 	}
+}
+
+func FuzzRandomPrograms(f *testing.F) {
+	f.Add(uint64(1 << 32))
+	f.Fuzz(func(t *testing.T, seed uint64) { newHost(t).compare(seed) })
 }
 
 func TestRandomProgramsComeWithAndWithoutTwins(t *testing.T) {
