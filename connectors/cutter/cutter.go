@@ -32,7 +32,10 @@ func (c *Cutter) pass(data []byte) {
 	}
 	m, lines := &c.mark, bytes.Count(data, []byte{'\n'})
 	m.Offset, m.Lines, m.Open = m.Offset+int64(len(data)), m.Lines+int64(lines), data[len(data)-1] != '\n'
-	if c.lineSize = len(data) / max(lines, 1); c.stream.Summed {
+	if c.lineSize = 0; lines > 0 {
+		c.lineSize = len(data) / lines
+	}
+	if c.stream.Summed {
 		m.Sum = crc32.Update(m.Sum, castagnoli, data)
 	}
 }
@@ -69,7 +72,7 @@ type Cutter struct {
 	pending *buffer
 	mark    Mark
 	resumed bool
-	// lineSize is the mean in the last chunk.
+	// lineSize is the mean in the last chunk, or 0 if that had no line end, as in a JSON array on one line.
 	lineSize int
 }
 

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -229,6 +230,23 @@ func TestFormatOf(t *testing.T) {
 	for path, want := range map[string]string{"a.CSV": "csv", "s3://b/a.jsonl.gz": "json", "a.gz": "", "out/": "", dir: "csv"} {
 		if got := filesystem.FormatOf(path); got != want {
 			t.Errorf("%s: got %q, want %q", path, got, want)
+		}
+	}
+}
+
+func TestChunksOfAnArrayOnOneLineDoNotGrow(t *testing.T) {
+	element := `{"line":"` + strings.Repeat("x", 100) + `"}`
+	path := put(t, t.TempDir()+"/array.json", "["+strings.Repeat(element+",", 30_000)+element+"]")
+	r, err := openSource(t, table(path, "format", "json"), nil)
+	must(t, err)
+	for {
+		chunk, err := r.Read(t.Context())
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		must(t, err)
+		if chunk.Bytes > connectors.ChunkSize {
+			t.Fatalf("a chunk has %d bytes", chunk.Bytes)
 		}
 	}
 }
