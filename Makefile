@@ -3,7 +3,7 @@ TWINS := $(notdir $(patsubst %/,%,$(dir $(wildcard udfs/*/twin.rs))))
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DIST := dist
 DIST_FLAGS := -trimpath -ldflags=-s
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: all weir udfs rust c dist demo test race check e2e services-up services-down bench soak flink-answers clean

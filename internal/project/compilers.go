@@ -19,7 +19,7 @@ const (
 	// cargoOutput is always the project's own: in a shared one, cargo mistakes crates of the same name for each other.
 	cargoOutput = "target"
 
-	getGo     = "install Go 1.26 or later from https://go.dev/dl"
+	getGo     = "install Go 1.27 or later from https://go.dev/dl"
 	getRust   = "install Rust from https://rustup.rs, and then run: rustup target add " + rustTarget
 	getTarget = "run: rustup target add " + rustTarget + " (with conda, install rust-std-" + rustTarget + ")"
 )

@@ -53,7 +53,7 @@ func (f files) write(dir string) error {
 }
 
 func goSDK() (files, error) {
-	f := files{"go.mod": []byte("module github.com/weirstream/weir\n\ngo 1.26.0\n")}
+	f := files{"go.mod": []byte("module github.com/weirstream/weir\n\ngo 1.27.0\n")}
 	return f, f.add(weir.SDKs, ".", func(path string) bool {
 		return !strings.HasPrefix(path, "sdk/rust/") && !strings.HasSuffix(path, "_test.go")
 	})
