@@ -26,7 +26,7 @@ conda_install() {
 
 # maven_install GROUP:ARTIFACT:VERSION... puts jars and their dependencies in $TOOL/libs.
 maven_install() {
-	need mvn "install Maven and Java 17 or later"
+	need mvn "install Maven 3.10 and Java 25 or later"
 	local coordinate group artifact version
 	{
 		echo '<project><modelVersion>4.0.0</modelVersion>'
@@ -37,7 +37,7 @@ maven_install() {
 		done
 		echo '</dependencies></project>'
 	} >"$TOOL/pom.xml"
-	mvn --quiet --batch-mode --file "$TOOL/pom.xml" dependency:copy-dependencies \
+	mvn --quiet --batch-mode --file "$TOOL/pom.xml" org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies \
 		-DoutputDirectory="$TOOL/libs" -DincludeScope=runtime >&2
 }
 
@@ -51,7 +51,7 @@ TLS_PASSWORD=weir-store-secret
 certificates() {
 	[[ -f $TLS/env ]] && return
 	need openssl "install OpenSSL"
-	need keytool "install Java 17 or later"
+	need keytool "install Java 25 or later"
 	rm -rf "$TLS"
 	mkdir -p "$TLS"
 	(

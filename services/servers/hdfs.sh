@@ -3,7 +3,7 @@
 
 install_server() {
 	local hadoop=org.apache.hadoop:hadoop-client
-	maven_install $hadoop-{api,runtime,minicluster}:3.4.2 org.slf4j:slf4j-simple:1.7.36
+	maven_install $hadoop-{api,runtime,minicluster}:3.5.0 org.slf4j:slf4j-{api,simple}:2.0.20
 	javac -nowarn -proc:none -cp "$TOOL/libs/*" -d "$TOOL/classes" "$SERVICES/servers/Hdfs.java"
 }
 

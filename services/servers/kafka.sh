@@ -10,7 +10,7 @@ kafka_java() {
 }
 
 install_server() {
-	maven_install org.apache.kafka:kafka_2.13:4.1.1 org.slf4j:slf4j-simple:1.7.36
+	maven_install org.apache.kafka:kafka_2.13:4.4.0 org.slf4j:slf4j-{api,simple}:2.0.20
 }
 
 configure_server() {
