@@ -71,6 +71,7 @@ func TestAStopLeavesWindowsOpenAndADrainFiresThem(t *testing.T) {
 	j.add(reading("a", 1200, 4))
 	second := j.start("--parallelism", "3", "--drain")
 	j.awaitState(second, "a", `"vc":6`)
+	j.awaitState(second, "a", `"state":{"key":"a",`)
 	stop(second, syscall.SIGTERM)
 	expectEqual(t, "the drain printed", second.Stdout(), "(a,6)\n")
 	third := j.start()

@@ -89,12 +89,31 @@ func Show(ctx context.Context, store *checkpoint.Store, m *checkpoint.Manifest, 
 			size += part.Size
 		}
 		fmt.Fprintf(out, "step %q: %d entries, %d timers, %s\n  key: %s\n  state: %s\n",
-			s.Step, s.Entries, s.Timers, options.FormatSize(size), s.Description.Key, s.Description.State)
+			s.Step, s.Entries, s.Timers, options.FormatSize(size), shownKey(s.Description), s.Description.State)
 	}
 	for _, s := range m.Sinks {
 		fmt.Fprintf(out, "sink %q writes %s\n", s.Step, s.Identity)
 	}
 	return nil
+}
+
+// shownKey drops the underscore that keeps the key of a module's step apart from its record's fields.
+func shownKey(d operators.Description) record.Schema {
+	key := slices.Clone(d.Key)
+	if d.Kind == "fold" || d.Kind == "process" {
+		for i := range key {
+			key[i].Name = strings.TrimPrefix(key[i].Name, "_")
+		}
+	}
+	return key
+}
+
+// withShownKey keeps the underscore if an entry, which has the key beside the state's fields, would have a name twice.
+func withShownKey(d operators.Description) operators.Description {
+	if key := shownKey(d); !slices.ContainsFunc(key, func(f record.Field) bool { return d.State.Index(f.Name) >= 0 }) {
+		d.Key = key
+	}
+	return d
 }
 
 func moment(ms int64) string {
@@ -132,14 +151,14 @@ func Find(fields []string) Action {
 		found := 0
 		var keys []string
 		for _, step := range m.Steps {
-			keys = append(keys, fmt.Sprintf("%q is keyed by (%s)", step.Step, step.Description.Key))
+			keys = append(keys, fmt.Sprintf("%q is keyed by (%s)", step.Step, shownKey(step.Description)))
 			key := parseKey(step.Description.Key, fields)
 			if key == nil {
 				continue
 			}
 			for _, part := range step.Shards {
 				err := store.Read(ctx, part, func(r io.Reader) error {
-					held, err := operators.Inspect(r, step.Description, key)
+					held, err := operators.Inspect(r, withShownKey(step.Description), key)
 					if err == nil {
 						found += writeHeld(out, step.Step, held)
 					}
