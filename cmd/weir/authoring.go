@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -10,7 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/weirstream/weir/abi"
 	"github.com/weirstream/weir/host/wasm"
@@ -41,7 +42,7 @@ func initCommand() *cli.Command {
 weir init myjob
 weir init myjob --lang rust`,
 		Flags: []cli.Flag{&cli.StringFlag{Name: "lang", Value: "go", Usage: "the `LANGUAGE`: go or rust"}},
-		Action: func(c *cli.Context) error {
+		Action: func(_ context.Context, c *cli.Command) error {
 			dir, err := argument(c, nil)
 			if err != nil {
 				return err
@@ -86,7 +87,7 @@ func buildCommand() *cli.Command {
 weir build myjob
 weir build myjob --update-sdk`,
 		Flags: []cli.Flag{toggle("update-sdk", "", "first replace DIR/weir-sdk with the SDK of this weir", &update)},
-		Action: func(c *cli.Context) error {
+		Action: func(ctx context.Context, c *cli.Command) error {
 			dir, err := argument(c, new("."))
 			if err != nil {
 				return err
@@ -101,7 +102,7 @@ weir build myjob --update-sdk`,
 			if p.HasOtherSDK() {
 				fmt.Fprintln(os.Stderr, "weir: the project's SDK is not that of this weir; --update-sdk replaces it")
 			}
-			warnings, err := p.Build(c.Context)
+			warnings, err := p.Build(ctx)
 			if err != nil {
 				return exit.Failed(err)
 			}
@@ -125,16 +126,16 @@ weir inspect myjob --json`,
 			toggle("json", "", "write the module's manifest", &asJSON),
 			params("", &config.Params),
 		},
-		Action: func(c *cli.Context) error {
+		Action: func(ctx context.Context, c *cli.Command) error {
 			path, err := argument(c, new("."))
 			if err != nil {
 				return err
 			}
-			binary, path, err := project.ReadModule(c.Context, path, config.Log)
+			binary, path, err := project.ReadModule(ctx, path, config.Log)
 			if err != nil {
 				return err
 			}
-			module, err := wasm.Load(c.Context, path, binary, config)
+			module, err := wasm.Load(ctx, path, binary, config)
 			if err != nil {
 				return err
 			}
