@@ -27,7 +27,7 @@ rust:
 
 c:
 	mkdir -p bin/udfs
-	clang --target=wasm32 -O2 -Wall -Werror -nostdlib -Wl,--no-entry -o bin/udfs/wordcount-c.wasm examples/c/wordcount.c
+	clang --target=wasm32 -std=c23 -O2 -Wall -Werror -nostdlib -Wl,--no-entry -o bin/udfs/wordcount-c.wasm examples/c/wordcount.c
 
 dist: $(PLATFORMS:%=dist-%)
 	cd $(DIST) && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(PLATFORMS:%=weir-%.tar.gz) >SHA256SUMS

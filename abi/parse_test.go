@@ -1,3 +1,5 @@
+//go:build !wasm
+
 package abi
 
 import (
@@ -80,9 +82,14 @@ func FuzzParse(f *testing.F) {
 				t.Errorf("step %d has a value outside its row", i)
 			}
 		}
-		again, _ := json.Marshal(m)
-		if _, err := Parse(again); err != nil {
-			t.Errorf("it is refused when written again: %v", err)
+		m.Params = append(m.Params, Param{Name: "p", Help: string(text) + "\x00\n\\é🌊"})
+		again, err := Parse(m.JSON())
+		if err != nil {
+			t.Fatalf("it is refused when written again: %v", err)
+		}
+		want, _ := json.Marshal(m)
+		if got, _ := json.Marshal(again); string(got) != string(want) {
+			t.Errorf("written and read again it is\n%s\nand was\n%s", got, want)
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"encoding/json"
 	"fmt"
 	"path"
 	"runtime"
@@ -19,8 +18,7 @@ func exportManifest() unsafe.Pointer {
 	if len(manifest.Steps) == 0 {
 		hostFail("it declares no steps; call sdk.Input and sdk.Output from an init function, since main never runs")
 	}
-	text, _ := json.Marshal(&manifest) // its types always marshal
-	manifestText = append(text, 0)
+	manifestText = append(manifest.JSON(), 0)
 	return unsafe.Pointer(&manifestText[0])
 }
 

@@ -1,10 +1,10 @@
-// The word count in plain C, with no SDK and no library: all that it knows of weir is in docs/abi.md.
+// The word count in plain C23, with no SDK and no library: all that it knows of weir is in docs/abi.md.
 //
-//   clang --target=wasm32 -O2 -nostdlib -Wl,--no-entry -o wordcount.wasm wordcount.c
+//   clang --target=wasm32 -std=c23 -O2 -nostdlib -Wl,--no-entry -o wordcount.wasm wordcount.c
 
 #include <stdint.h>
 
-#define EXPORT(name) __attribute__((export_name(#name))) name
+#define EXPORT(name) name [[clang::export_name(#name)]]
 
 typedef struct {
 	const uint8_t *bytes;
@@ -18,7 +18,7 @@ typedef struct {
 
 enum { SPLIT = 1, KEY = 2 }; // The reduce is number 3, and the only fold.
 
-const char *EXPORT(weir_manifest)(void) {
+const char *EXPORT(weir_manifest)() {
 	return "{\"abi\": 1, \"pointer_size\": 4, \"steps\": ["
 	       "{\"kind\": \"input\", \"row\": {\"kind\": \"string\"}},"
 	       "{\"kind\": \"flat_map\", \"from\": 0, \"function\": 1, \"row\": {\"kind\": \"row\", \"size\": 16, \"fields\": ["
@@ -30,14 +30,14 @@ const char *EXPORT(weir_manifest)(void) {
 
 static volatile uint32_t cursor;
 
-volatile uint32_t *EXPORT(weir_cursor)(void) { return &cursor; }
+volatile uint32_t *EXPORT(weir_cursor)() { return &cursor; }
 
 // The heap is handed out from the bottom up, and taken back whole for each batch.
-enum { PAGE = 65536 };
+constexpr uint64_t PAGE = 65536;
 extern uint8_t __heap_base;
 static uint64_t used;
 
-void EXPORT(weir_reset)(void) { used = (uintptr_t)&__heap_base; }
+void EXPORT(weir_reset)() { used = (uintptr_t)&__heap_base; }
 
 static void *allocate(uint64_t size) {
 	uint64_t at = (used + 7) & ~7ull, pages = __builtin_wasm_memory_size(0);
@@ -60,8 +60,8 @@ static uint32_t space_at(const uint8_t *p) {
 		return 0;
 	}
 	uint32_t c = (p[0] & 0x0F) << 12 | (p[1] & 0x3F) << 6 | (p[2] & 0x3F);
-	int is_space = c == 0x1680 || (c >= 0x2000 && c <= 0x200A) || c == 0x2028 || c == 0x2029 || c == 0x202F ||
-	               c == 0x205F || c == 0x3000;
+	bool is_space = c == 0x1680 || (c >= 0x2000 && c <= 0x200A) || c == 0x2028 || c == 0x2029 || c == 0x202F ||
+	                c == 0x205F || c == 0x3000;
 	return is_space ? 3 : 0;
 }
 
@@ -104,7 +104,7 @@ void *EXPORT(weir_map)(uint32_t function, const void *rows, uint32_t count, uint
 // An accumulator that has not started is all zeros, which is the right start for a sum.
 Count *EXPORT(weir_fold)(uint32_t function, const Count *rows, uint32_t count, const uint32_t *slots, Count *sums,
                          uint8_t *started, uint32_t slot_count, uint32_t trace) {
-	Count *steps = trace ? allocate((uint64_t)count * sizeof(Count)) : 0;
+	Count *steps = trace ? allocate((uint64_t)count * sizeof(Count)) : nullptr;
 	for (uint32_t i = 0; i < count; i++) {
 		cursor = i;
 		Count *sum = &sums[slots[i]];

@@ -56,6 +56,6 @@ impl Windows {
 }
 
 pub fn millis(duration: Duration) -> i64 {
-    assert!(duration.subsec_nanos() % 1_000_000 == 0, "{duration:?} is not a whole number of milliseconds");
+    assert!(duration.subsec_nanos().is_multiple_of(1_000_000), "{duration:?} is not a whole number of milliseconds");
     i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
 }

@@ -62,8 +62,8 @@ fn first_block(text: &[u8]) -> Option<(usize, u64)> {
         in_word |= word_bits(bytes) << at;
     };
     if let Some(last) = block.last_chunk() {
-        for (i, eight) in block.chunks_exact(8).enumerate() {
-            add(i.wrapping_mul(8), u64::from_le_bytes(eight.try_into().ok()?));
+        for (i, eight) in block.as_chunks().0.iter().enumerate() {
+            add(i.wrapping_mul(8), u64::from_le_bytes(*eight));
         }
         add(block.len() - 8, u64::from_le_bytes(*last));
     } else {
