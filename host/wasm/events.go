@@ -110,7 +110,9 @@ func (p *processor) endWave(events, changes []byte) {
 		}
 		if key.justWritten {
 			key.written, key.touched = true, max(key.touched, c.time)
-			if *flags&abi.Present == 0 && key.lastItem < 0 && (key.cleared || p.step.Item == nil) {
+			if key.lastItem >= 0 {
+				*flags |= abi.Present // the list is part of the state
+			} else if *flags&abi.Present == 0 && (key.cleared || p.step.Item == nil) {
 				key.touched = record.StartOfTime
 			}
 		}

@@ -293,6 +293,8 @@ func TestLists(t *testing.T) {
 	between := strings.Repeat(events("b 0 "+strings.Repeat("x", 1000)), 300)
 	input := events("a 0 show, a 0 1, a 0 2") + between + events("a 0 3, a 0 show, a 0 empty, a 0 4, a 0 show") + between + events("a 0 show, a 0 clear, a 0 show")
 	runJob(t, "lists", input).want(t, "a false []\na true [1 2 3]\na true [4]\na true [4]\na false []\n")
+	// An item is state, with no call of Update and wherever the batch ends.
+	runJob(t, "lists", events("a 0 aside, a 0 show")+between+events("a 0 show")).want(t, "a true [aside]\na true [aside]\n")
 }
 
 func TestChangesAreReadAndSet(t *testing.T) {

@@ -214,10 +214,7 @@ func (p *processor) settle(in *instance, states uint32) {
 	l.take(in, p.wire, p.slots)
 	for i, slot := range l.touched {
 		d := &p.drafts[i]
-		if d.dirty {
-			d.dirty, p.result.Present[slot] = false, flags[i]&abi.Present != 0
-		}
-		p.result.Present[slot] = p.result.Present[slot] || d.lastItem >= 0
+		d.dirty, p.result.Present[slot] = false, flags[i]&abi.Present != 0
 		d.timers = [2]timerQueue{d.timers[0].settled(), d.timers[1].settled()}
 		p.keys[slot] = *d
 	}

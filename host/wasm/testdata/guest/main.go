@@ -179,6 +179,8 @@ func listsJob() {
 		switch s, present := c.State(); e.Word {
 		case "show":
 			out.Emit(fmt.Sprint(c.Key, " ", present, " ", s.Words.Items()))
+		case "aside":
+			s.Words.Append(e.Word)
 		case "empty":
 			c.Update().Words.Clear()
 		case "clear":
