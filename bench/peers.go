@@ -29,7 +29,7 @@ func (h *harness) buildPeers() error {
 	maven := h.command("mvn", "--quiet", "--batch-mode", "--file", peersProject, "compile")
 	maven.Stdout = maven.Stderr
 	if _, err := maven.run(); err != nil {
-		return fmt.Errorf("building the peers needs Maven and a JDK of version 17 or later: %w", err)
+		return fmt.Errorf("building the peers needs Maven 3.10 and a JDK of version 25 or later: %w", err)
 	}
 	h.peersBuilt = true
 	return nil

@@ -45,7 +45,7 @@ final class DataStreamJobs {
 
   private static DataStream<byte[]> wordCount(StreamExecutionEnvironment env, Job job) {
     DataStream<Tuple2<String, Long>> words =
-        env.fromSource(Endpoints.file(job, Line.class), eventTime((line, t) -> line.ts), "lines")
+        env.fromSource(Endpoints.file(job, Line.class), eventTime((line, _) -> line.ts), "lines")
             .flatMap(DataStreamJobs::split, PAIR);
     return windowSums(words, job, new WindowSums("word", "count"));
   }
@@ -59,13 +59,13 @@ final class DataStreamJobs {
 
   private static DataStream<byte[]> sensorSums(StreamExecutionEnvironment env, Job job) {
     DataStream<Tuple2<String, Long>> values =
-        env.fromSource(Endpoints.readings(job), eventTime((reading, t) -> reading.ts), "readings")
+        env.fromSource(Endpoints.readings(job), eventTime((reading, _) -> reading.ts), "readings")
             .map(reading -> Tuple2.of(reading.id, reading.vc), PAIR);
     return windowSums(values, job, new WindowSums("id", "vc"));
   }
 
   private static DataStream<byte[]> silences(StreamExecutionEnvironment env, Job job) {
-    return env.fromSource(Endpoints.readings(job), eventTime((reading, t) -> reading.ts), "readings")
+    return env.fromSource(Endpoints.readings(job), eventTime((reading, _) -> reading.ts), "readings")
         .map(reading -> Tuple2.of(reading.id, reading.ts), PAIR)
         .keyBy(pair -> pair.f0, Types.STRING)
         .process(new Silence());

@@ -4,17 +4,17 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** Runs one job, given as KEY=VALUE arguments, and prints its timing as a line of JSON. */
-public final class Main {
+final class Main {
   private Main() {}
 
-  public static void main(String[] args) {
+  static void main(String[] args) {
     Map<String, String> settings = new HashMap<>();
     for (String arg : args) {
       String[] pair = arg.split("=", 2);
       settings.put(pair[0], pair[1]);
     }
     try {
-      System.out.println(run(new Job(settings)));
+      IO.println(run(new Job(settings)));
       System.exit(0);
     } catch (Exception e) {
       e.printStackTrace();

@@ -33,7 +33,7 @@ final class StreamsJobs {
     KStream<String, Reading> readings =
         builder.stream(job.get("from"), jsonReadings())
             .peek(
-                (id, reading) -> {
+                (id, _) -> {
                   read.increment();
                   if (id.equals("end")) { // The harness closes each partition with such a record.
                     openPartitions.countDown();
@@ -42,11 +42,11 @@ final class StreamsJobs {
     KStream<String, byte[]> results =
         switch (job.get("job")) {
           case "window" -> sensorSums(readings);
-          case "filter" -> readings.filter((id, r) -> r.isHigh()).mapValues(Reading::toJson);
+          case "filter" -> readings.filter((_, r) -> r.isHigh()).mapValues(Reading::toJson);
           default -> throw new IllegalArgumentException("no Streams job " + job.get("job"));
         };
     results
-        .<String>selectKey((key, value) -> null) // The other sides write no keys either.
+        .<String>selectKey((_, _) -> null) // The other sides write no keys either.
         .to(job.get("to"), Produced.with(Serdes.String(), Serdes.ByteArray()));
 
     KafkaStreams streams = new KafkaStreams(builder.build(), options(job));
@@ -56,8 +56,8 @@ final class StreamsJobs {
   private static Consumed<String, Reading> jsonReadings() {
     return Consumed.with(
             Serdes.String(),
-            Serdes.<Reading>serdeFrom((t, r) -> r.toJson(), (t, json) -> Reading.parse(json)))
-        .withTimestampExtractor((record, partitionTime) -> ((Reading) record.value()).ts);
+            Serdes.<Reading>serdeFrom((_, r) -> r.toJson(), (_, json) -> Reading.parse(json)))
+        .withTimestampExtractor((record, _) -> ((Reading) record.value()).ts);
   }
 
   private static KStream<String, byte[]> sensorSums(KStream<String, Reading> readings) {
