@@ -1,7 +1,7 @@
 package operators
 
 // A bag is a multiset of values that belongs to one entry, in one block of the heap: the values of a DISTINCT, those
-// that a MIN may fall back to, a key's timers. It is a hash table. If it has an order, a binary heap of slot numbers
+// that a MIN may fall back to, a key's live rows. It is a hash table. If it has an order, a binary heap of slot numbers
 // follows the slots, so that the first value is at hand whichever is removed.
 type bag struct {
 	heap  *heap

@@ -12,8 +12,8 @@ type heap struct {
 	freeBlocks    [128]ref
 	freePages     []int
 	// blocks counts those in use.
-	blocks  int
-	wishes  wishes
+	blocks int
+	wishes wishes
 	// touched keeps the compiler from dropping loads whose purpose is to warm the cache.
 	touched uint64
 }
