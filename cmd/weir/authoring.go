@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -11,7 +10,7 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/urfave/cli/v3"
+	"github.com/urfave/cli/v2"
 
 	"github.com/weirstream/weir/abi"
 	"github.com/weirstream/weir/host/wasm"
@@ -42,7 +41,7 @@ func initCommand() *cli.Command {
 weir init myjob
 weir init myjob --lang rust`,
 		Flags: []cli.Flag{&cli.StringFlag{Name: "lang", Value: "go", Usage: "the `LANGUAGE`: go or rust"}},
-		Action: func(_ context.Context, c *cli.Command) error {
+		Action: func(c *cli.Context) error {
 			dir, err := argument(c, nil)
 			if err != nil {
 				return err
@@ -87,7 +86,7 @@ func buildCommand() *cli.Command {
 weir build myjob
 weir build myjob --update-sdk`,
 		Flags: []cli.Flag{toggle("update-sdk", "", "first replace DIR/weir-sdk with the SDK of this weir", &update)},
-		Action: func(ctx context.Context, c *cli.Command) error {
+		Action: func(c *cli.Context) error {
 			dir, err := argument(c, new("."))
 			if err != nil {
 				return err
@@ -102,7 +101,7 @@ weir build myjob --update-sdk`,
 			if p.HasOtherSDK() {
 				fmt.Fprintln(os.Stderr, "weir: the project's SDK is not that of this weir; --update-sdk replaces it")
 			}
-			warnings, err := p.Build(ctx)
+			warnings, err := p.Build(c.Context)
 			if err != nil {
 				return exit.Failed(err)
 			}
@@ -126,16 +125,16 @@ weir inspect myjob --json`,
 			toggle("json", "", "write the module's manifest", &asJSON),
 			params("", &config.Params),
 		},
-		Action: func(ctx context.Context, c *cli.Command) error {
+		Action: func(c *cli.Context) error {
 			path, err := argument(c, new("."))
 			if err != nil {
 				return err
 			}
-			binary, path, err := project.ReadModule(ctx, path, config.Log)
+			binary, path, err := project.ReadModule(c.Context, path, config.Log)
 			if err != nil {
 				return err
 			}
-			module, err := wasm.Load(ctx, path, binary, config)
+			module, err := wasm.Load(c.Context, path, binary, config)
 			if err != nil {
 				return err
 			}

@@ -2,13 +2,12 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io"
 	"os"
 	"sync"
 
-	"github.com/urfave/cli/v3"
+	"github.com/urfave/cli/v2"
 
 	"github.com/weirstream/weir/internal/exit"
 	"github.com/weirstream/weir/internal/golden"
@@ -30,11 +29,11 @@ weir run wordcount.wasm --from kafka://localhost:9092/input --window tumble:5s -
 weir run sensors.wasm --from readings.jsonl --time ts --window hop:1m/10s --to out/ --state state/
 weir run sensors.wasm --tables tables.sql --from readings --to totals`,
 		Flags: append(moduleFlags(&o.Spec), commonFlags(o)...),
-		Action: func(ctx context.Context, c *cli.Command) (err error) {
+		Action: func(c *cli.Context) (err error) {
 			if o.Spec.Module, err = argument(c, new("")); err != nil {
 				return err
 			}
-			return o.Run(ctx)
+			return o.Run(c.Context)
 		},
 	}
 }
@@ -48,11 +47,11 @@ func sqlCommand() *cli.Command {
 weir sql job.sql
 weir sql job.sql --table orders=orders.jsonl --table totals=print`,
 		Flags: commonFlags(o),
-		Action: func(ctx context.Context, c *cli.Command) (err error) {
+		Action: func(c *cli.Context) (err error) {
 			if o.Spec.Script, err = argument(c, nil); err != nil {
 				return err
 			}
-			return o.Run(ctx)
+			return o.Run(c.Context)
 		},
 	}
 }
@@ -70,7 +69,7 @@ weir test myjob --update`,
 			toggle("update", "", "rewrite what the cases expect", &suite.Update),
 			text("module", "", "test the module in `FILE`, not the folder's own", &module),
 		},
-		Action: func(ctx context.Context, c *cli.Command) (err error) {
+		Action: func(c *cli.Context) (err error) {
 			if suite.Dir, err = argument(c, new(".")); err != nil {
 				return err
 			}
@@ -78,9 +77,9 @@ weir test myjob --update`,
 				return err
 			}
 			suite.Module = sync.OnceValues(func() (string, error) {
-				return project.ModuleAt(ctx, cmp.Or(module, suite.Dir), plainLog())
+				return project.ModuleAt(c.Context, cmp.Or(module, suite.Dir), plainLog())
 			})
-			if err = suite.Run(ctx); errors.Is(err, golden.ErrFailed) {
+			if err = suite.Run(c.Context); errors.Is(err, golden.ErrFailed) {
 				return exit.Told(exit.Failed(err))
 			}
 			return err
@@ -100,20 +99,20 @@ weir state state/ --save before-upgrade/`,
 			list("key", "", "show what is held for the key with this `VALUE`; repeat it for a key of several fields", &key),
 			text("save", "", "copy the checkpoint to `DIR`, to roll back to", &copyTo),
 		},
-		Action: func(ctx context.Context, c *cli.Command) error {
+		Action: func(c *cli.Context) error {
 			location, err := argument(c, nil)
 			action := state.Show
 			switch {
 			case err != nil:
 				return err
-			case len(key) > 0 && copyTo != "":
+			case key != nil && copyTo != "":
 				return errors.New("give --key or --save, not both")
-			case len(key) > 0:
+			case key != nil:
 				action = state.Find(key)
 			case copyTo != "":
 				action = state.Save(copyTo)
 			}
-			return exit.Failed(state.Do(ctx, location, action, os.Stdout))
+			return exit.Failed(state.Do(c.Context, location, action, os.Stdout))
 		},
 	}
 }
@@ -123,7 +122,7 @@ func replayCommand() *cli.Command {
 		Name: "replay", Usage: "write the original records of dead letters, to feed them back in", ArgsUsage: "[FILE]",
 		Description: `weir replay dead.jsonl | weir run sensors.wasm --time ts --window tumble:1m
 weir replay dead.jsonl > retry.csv`,
-		Action: func(_ context.Context, c *cli.Command) error {
+		Action: func(c *cli.Context) error {
 			path, err := argument(c, new("-"))
 			var letters io.ReadCloser = os.Stdin
 			if err == nil && path != "-" {

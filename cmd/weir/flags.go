@@ -1,7 +1,7 @@
 package main
 
 import (
-	"github.com/urfave/cli/v3"
+	"github.com/urfave/cli/v2"
 
 	"github.com/weirstream/weir/host/cluster"
 	"github.com/weirstream/weir/internal/job"

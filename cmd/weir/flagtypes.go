@@ -1,14 +1,13 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/urfave/cli/v3"
+	"github.com/urfave/cli/v2"
 
 	"github.com/weirstream/weir/plan/options"
 )
@@ -24,15 +23,16 @@ func text(name, category, usage string, to *string) cli.Flag {
 }
 
 func toggle(name, category, usage string, to *bool) cli.Flag {
-	return &cli.BoolFlag{Name: name, Category: category, Usage: usage, Destination: to}
+	return &cli.BoolFlag{Name: name, Category: category, Usage: usage, Destination: to, DisableDefaultText: true}
 }
 
 func list(name, category, usage string, to *[]string) cli.Flag {
-	return &cli.StringSliceFlag{Name: name, Category: category, Usage: usage, TakesFile: true, Destination: to}
+	return &cli.StringSliceFlag{Name: name, Category: category, Usage: usage, KeepSpace: true,
+		Action: func(_ *cli.Context, values []string) error { *to = values; return nil }}
 }
 
 func parsed[T any](name, category, usage string, to *T, parse func(string) (T, error)) cli.Flag {
-	return &cli.StringFlag{Name: name, Category: category, Usage: usage, TakesFile: true, Action: func(_ context.Context, _ *cli.Command, value string) (err error) {
+	return &cli.StringFlag{Name: name, Category: category, Usage: usage, Action: func(_ *cli.Context, value string) (err error) {
 		if *to, err = parse(value); err != nil {
 			return fmt.Errorf("--%s: %w", name, err)
 		}
@@ -82,20 +82,30 @@ func isJSON(s string) (bool, error) {
 	return s == "json", nil
 }
 
-// source counts for itself: the library's OnlyOnce would quote the value, which may hold a password.
+// occurrences collects the values of a flag that must not be repeated. Its help would say otherwise if it were a list.
+type occurrences []string
+
+func (o *occurrences) String() string { return "" }
+
+func (o *occurrences) Set(value string) error {
+	*o = append(*o, value)
+	return nil
+}
+
 func source(usage string, to *string) cli.Flag {
-	return &cli.StringFlag{Name: "from", Category: inputOutput, Usage: usage, TakesFile: true, Destination: to,
-		Action: func(_ context.Context, c *cli.Command, value string) error {
-			if c.Count("from") > 1 || value == "" {
-				return errors.New("--from takes one source; to read several files, name their folder")
-			}
-			return nil
-		}}
+	var given occurrences
+	return &cli.GenericFlag{Name: "from", Category: inputOutput, Usage: usage, Value: &given, Action: func(*cli.Context, any) error {
+		if len(given) != 1 || given[0] == "" {
+			return errors.New("--from takes one source; to read several files, name their folder")
+		}
+		*to = given[0]
+		return nil
+	}}
 }
 
 func params(category string, to *map[string]string) cli.Flag {
-	return &cli.StringSliceFlag{Name: "param", Category: category, Usage: "give the module a parameter, as `KEY=VALUE`",
-		Action: func(_ context.Context, _ *cli.Command, pairs []string) (err error) {
+	return &cli.StringSliceFlag{Name: "param", Category: category, Usage: "give the module a parameter, as `KEY=VALUE`", KeepSpace: true,
+		Action: func(_ *cli.Context, pairs []string) (err error) {
 			*to, err = parseParams(pairs)
 			return err
 		}}

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"context"
 	"os"
 
-	"github.com/urfave/cli/v3"
+	"github.com/urfave/cli/v2"
 
 	"github.com/weirstream/weir/connectors/rabbitmq"
 	"github.com/weirstream/weir/internal/exit"
@@ -21,7 +20,7 @@ func rabbitMQCommand() *cli.Command {
 		return &cli.Command{
 			Name: name, Usage: usage, ArgsUsage: "[URL]",
 			Flags: append(flags, text("config", "", "a properties `FILE` of connector options", &configFile)),
-			Action: func(ctx context.Context, c *cli.Command) error {
+			Action: func(c *cli.Context) error {
 				target, err := argument(c, &rabbitmq.Connector.Name)
 				if err != nil {
 					return err
@@ -34,7 +33,7 @@ func rabbitMQCommand() *cli.Command {
 				if err != nil {
 					return err
 				}
-				return exit.Failed(act(ctx))
+				return exit.Failed(act(c.Context))
 			},
 		}
 	}
@@ -45,7 +44,7 @@ func rabbitMQCommand() *cli.Command {
 weir rabbitmq declare 'amqp://localhost?queue=orders&queue.type=quorum'
 weir rabbitmq bind amqp://localhost --queue orders --exchange amq.topic --routing-key 'eu.*'
 weir rabbitmq get --config prop.properties`,
-		Commands: []*cli.Command{
+		Subcommands: []*cli.Command{
 			verb("declare", "declare the exchanges, queues and bindings that the options name", queue, exchange, key),
 			verb("delete", "delete a queue or an exchange", queue, exchange,
 				toggle("if-unused", "", "only if it has no consumers, or no bindings", &request.IfUnused),
