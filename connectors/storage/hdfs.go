@@ -165,6 +165,9 @@ var passing = []string{
 	"IOException", "SafeModeException", "RetriableException", "StandbyException", "NotReplicatedYetException", "LeaseExpiredException",
 }
 
+// lasting are the client's own words for refusals. Any other fault of its is taken for one of the network.
+var lasting = []error{fs.ErrNotExist, fs.ErrExist, fs.ErrInvalid, syscall.ENOTEMPTY, syscall.ENOTDIR, hdfs.ErrErasureCoded}
+
 func classifyHDFS(err error, user string) error {
 	if remote, ok := errors.AsType[interface {
 		error
@@ -180,7 +183,7 @@ func classifyHDFS(err error, user string) error {
 	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("%w for the user %q; set hdfs.user or HADOOP_USER_NAME", err, user)
 	}
-	if slices.ContainsFunc([]error{fs.ErrNotExist, fs.ErrExist, fs.ErrInvalid, syscall.ENOTEMPTY}, func(e error) bool { return errors.Is(err, e) }) {
+	if slices.ContainsFunc(lasting, func(e error) bool { return errors.Is(err, e) }) {
 		return err
 	}
 	return retry.Transient(err)
