@@ -66,9 +66,9 @@ type harness struct {
 	peerSettings     string
 	profile, verbose bool
 
-	samples    map[string][]sample // by side, of this invocation
-	peersBuilt bool
-	server     string // the one that is running
+	samples       map[string][]sample // by side, of this invocation
+	peerClassPath string
+	server        string // the one that is running
 }
 
 func (h *harness) prepare(cases []benchCase) error {

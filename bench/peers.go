@@ -19,11 +19,14 @@ const (
 	shortestPeerSeconds = 20
 )
 
-// jvmFlags favour throughput over short pauses.
-var jvmFlags = []string{"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"}
+// jvmFlags favour throughput over short pauses. Flink needs Unsafe, and Kafka's codecs are native.
+var jvmFlags = []string{
+	"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages",
+	"--sun-misc-unsafe-memory-access=allow", "--enable-native-access=ALL-UNNAMED",
+}
 
 func (h *harness) buildPeers() error {
-	if h.peersBuilt {
+	if h.peerClassPath != "" {
 		return nil
 	}
 	maven := h.command("mvn", "--quiet", "--batch-mode", "--file", peersProject, "compile")
@@ -31,7 +34,11 @@ func (h *harness) buildPeers() error {
 	if _, err := maven.run(); err != nil {
 		return fmt.Errorf("building the peers needs Maven 3.10 and a JDK of version 25 or later: %w", err)
 	}
-	h.peersBuilt = true
+	libraries, err := os.ReadFile(peersProject + "/target/classpath")
+	if err != nil {
+		return err
+	}
+	h.peerClassPath = peersProject + "/target/classes:" + string(libraries)
 	return nil
 }
 
@@ -55,7 +62,7 @@ func (h *harness) runPeer(t trial, settings []string) (sample, error) {
 	if err := h.buildPeers(); err != nil {
 		return sample{}, err
 	}
-	p := h.command(javaPath(), javaArgs(t, settings)...)
+	p := h.command(javaPath(), h.javaArgs(t, settings)...)
 	var stdout bytes.Buffer
 	p.Stdout = &stdout
 	s, err := p.run()
@@ -84,9 +91,12 @@ func javaPath() string {
 }
 
 // javaArgs gives the settings that start with a dash to the JVM, and the rest to the job.
-func javaArgs(t trial, settings []string) []string {
-	jvm := append(slices.Clone(jvmFlags), "-Djava.io.tmpdir="+t.dir,
-		"-cp", peersProject+"/target/classes:"+peersProject+"/target/dependency/*")
+func (h *harness) javaArgs(t trial, settings []string) []string {
+	classPath := h.peerClassPath
+	if setting(settings, "api") == "streams" { // It has a newer Kafka client than Flink: see pom.xml.
+		classPath = peersProject + "/target/streams-client.jar:" + classPath
+	}
+	jvm := append(slices.Clone(jvmFlags), "-Djava.io.tmpdir="+t.dir, "-cp", classPath)
 	job := []string{"peers.Main", "records=" + strconv.Itoa(t.lines)}
 	for _, s := range settings {
 		if strings.HasPrefix(s, "-") {

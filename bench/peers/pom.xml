@@ -11,7 +11,9 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- The newest Flink that has a Kafka connector. -->
     <flink>2.3.0</flink>
-    <kafka>4.4.0</kafka>
+    <!-- That connector calls internals of Kafka's client which 4.4 lacks, so each peer has its own. -->
+    <flink.kafka>4.2.2</flink.kafka>
+    <streams.kafka>4.4.0</streams.kafka>
     <slf4j>2.0.20</slf4j>
   </properties>
 
@@ -84,12 +86,12 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-streams</artifactId>
-      <version>${kafka}</version>
+      <version>${streams.kafka}</version>
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-clients</artifactId>
-      <version>${kafka}</version>
+      <version>${flink.kafka}</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
@@ -136,7 +138,7 @@
         <configuration>
           <proc>none</proc>
           <compilerArgs>
-            <arg>-Xlint:all,-path,-serial</arg>
+            <arg>-Xlint:all,-classfile,-path,-serial</arg>
             <arg>-Werror</arg>
           </compilerArgs>
         </configuration>
@@ -148,8 +150,22 @@
           <execution>
             <phase>compile</phase>
             <goals>
-              <goal>copy-dependencies</goal>
+              <goal>build-classpath</goal>
+              <goal>copy</goal>
             </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/classpath</outputFile>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.kafka</groupId>
+                  <artifactId>kafka-clients</artifactId>
+                  <version>${streams.kafka}</version>
+                  <outputDirectory>${project.build.directory}</outputDirectory>
+                  <destFileName>streams-client.jar</destFileName>
+                  <overWrite>true</overWrite>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
           </execution>
         </executions>
       </plugin>
