@@ -218,7 +218,7 @@ func TestRunsOfTimestampsReadAsLoneOnes(t *testing.T) {
 	p := producer{Rand: rand.New(rand.NewPCG(1, 2)), odd: 12}
 	for range 400 {
 		typ := &record.Type{Kind: record.Timestamp + record.Kind(p.IntN(2)), Precision: p.IntN(7)}
-		f, err := formats.New("json", formats.Spec{Columns: []plan.Column{{Field: record.Field{Name: "t", Type: typ}}}, Zone: []*time.Location{nil, zone}[p.IntN(2)]})
+		f, err := formats.New("json", formats.Spec{Columns: []plan.Column{{Name: "t", Type: typ}}, Zone: []*time.Location{nil, zone}[p.IntN(2)]})
 		if err != nil {
 			t.Fatal(err)
 		}

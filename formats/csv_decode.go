@@ -30,7 +30,7 @@ type csvColumn struct {
 func (f *csvFormat) NewDecoder() Decoder { return f.newDecoder() }
 
 func (f *csvFormat) newDecoder() *csvDecoder {
-	d := &csvDecoder{format: f, csvScanner: csvScanner{reader: newReader(f.reading, f.schema), csvSyntax: f.csvSyntax}}
+	d := &csvDecoder{format: f, reader: newReader(f.reading, f.schema), csvSyntax: f.csvSyntax}
 	for i, v := range d.batch.Columns {
 		c := csvColumn{name: f.schema[i].Name, vector: v, position: f.positions[i], largest: -1}
 		if !f.hasNullLiteral || !slices.ContainsFunc([]byte(f.nullLiteral), isDigit) {

@@ -35,7 +35,7 @@ func columnsOf(list string) []plan.Column {
 	for column := range strings.SplitSeq(list, ",") {
 		words := strings.Fields(column)
 		name, nullable := strings.CutSuffix(words[1], "?")
-		c := plan.Column{Field: record.Field{Name: words[0], Type: types[name].WithNullable(nullable)}}
+		c := plan.Column{Name: words[0], Type: types[name].WithNullable(nullable)}
 		if len(words) > 2 {
 			if c.Unused = words[2] == "unused"; !c.Unused {
 				c.Metadata = words[2][1:]

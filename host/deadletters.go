@@ -62,7 +62,7 @@ func (j *Job) defaultLetters() (*output, error) {
 func lettersOutput(all []connectors.Connector, settings map[string]string) (*output, error) {
 	table := &plan.Table{
 		Options: maps.Clone(settings), Module: true,
-		Columns: []plan.Column{{Field: record.Field{Name: "letter", Type: record.Of(record.String)}}},
+		Columns: []plan.Column{{Name: "letter", Type: record.Of(record.String)}},
 	}
 	return newOutput(all, &plan.Step{Name: lettersStep, Op: &plan.Sink{Table: table}, Schema: table.Schema()})
 }

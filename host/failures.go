@@ -50,7 +50,7 @@ func (f *failures) add(row int, cause error) error {
 		rejecter.Reject(f.origin(row)) {
 		f.node.failed.Add(1)
 		f.pass.letters = append(f.pass.letters,
-			letter{Letter: Letter{Cause: cause.Error()}, origin: f.origin(row), node: f.node.index, fromRecord: true, withBroker: true})
+			letter{Cause: cause.Error(), origin: f.origin(row), node: f.node.index, fromRecord: true, withBroker: true})
 		return nil
 	}
 	if _, diverted := errors.AsType[plan.Divert](cause); diverted || f.pass.job.letters.named || errors.Is(cause, plan.ErrLate) {

@@ -48,7 +48,7 @@ type process struct {
 func newProcess(s *state) *process {
 	p := &process{keyed: newKeyed(s), list: record.NewBatch(s.Item)}
 	p.alarms = [2]wheel{{bells: bells{&p.table.pool, processAlarms}}, {bells: bells{&p.table.pool, processAlarms + 1}}}
-	p.work = plan.Processing{Keys: record.NewBatch(s.Key), Slots: plan.Slots{States: record.NewBatch(s.State)}}
+	p.work = plan.Processing{Keys: record.NewBatch(s.Key), States: record.NewBatch(s.State)}
 	p.work.ReadList = func(slot int32) *record.Batch {
 		p.list.Reset()
 		return decodeList(p.list, p.heap.bytes(p.table.entry(p.slots.ids[slot])[processList]))

@@ -120,7 +120,7 @@ func (p processor) Process(w *plan.Processing, fail plan.Fail) (*plan.Processed,
 	for _, timer := range w.Timers {
 		keys[timer.Slot].setTimer(map[bool]int{true: 1}[timer.Processing], timer.At)
 	}
-	done := &plan.Processed{Slots: plan.Slots{States: record.NewBatch(p.state)}, Out: record.NewBatch(textSchema), Appended: record.NewBatch(textSchema)}
+	done := &plan.Processed{States: record.NewBatch(p.state), Out: record.NewBatch(textSchema), Appended: record.NewBatch(textSchema)}
 	for i, e := range w.Events {
 		k, afterRow := &keys[e.Slot], false
 		fire := func(kind int, at int64) {
@@ -230,7 +230,7 @@ type alarmClock struct {
 }
 
 func (a alarmClock) Process(w *plan.Processing, _ plan.Fail) (*plan.Processed, error) {
-	done := &plan.Processed{Slots: plan.Slots{States: w.States, Present: w.Present}, Out: record.NewBatch(textSchema)}
+	done := &plan.Processed{States: w.States, Present: w.Present, Out: record.NewBatch(textSchema)}
 	for i, e := range w.Events {
 		if e.Row >= 0 {
 			done.Timers = append(done.Timers, plan.Timer{Slot: e.Slot, Processing: a.processing, At: w.In.Times[e.Row]})

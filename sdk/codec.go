@@ -248,8 +248,8 @@ func sliceCodec(t reflect.Type, element *codec) *codec {
 
 func mapCodec(t reflect.Type, key, element *codec) *codec {
 	entry := packed([]member{
-		{Field: abi.Field{Name: "key", Type: key.layout}, codec: key},
-		{Field: abi.Field{Name: "value", Type: element.layout}, codec: element},
+		{Name: "key", Type: key.layout, codec: key},
+		{Name: "value", Type: element.layout, codec: element},
 	})
 	size, second := int(entry.Size), int(entry.Fields[1].Offset)
 	k, v := reflect.New(t.Key()), reflect.New(t.Elem())

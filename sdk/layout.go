@@ -151,8 +151,7 @@ func aligned(size int) int { return (size + 7) &^ 7 }
 // members returns the fields that cross, with those of embedded structs, and whether that is all of them.
 func (p place) members(t reflect.Type, base uintptr) (members []member, complete bool) {
 	complete = true
-	for i := range t.NumField() {
-		f := t.Field(i)
+	for f := range t.Fields() {
 		inner := place{outer: p.outer, path: p.path + "." + f.Name}
 		tag := f.Tag.Get("weir")
 		switch {

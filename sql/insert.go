@@ -94,7 +94,7 @@ func (s *Script) print(q *syntax.Select) error {
 			name += strconv.Itoa(taken[c.name] - 2)
 		}
 		sink.outputs = append(sink.outputs, expr.Output{Name: name, Expr: c.value})
-		sink.table.Columns = append(sink.table.Columns, plan.Column{Field: record.Field{Name: name, Type: c.value.Type}})
+		sink.table.Columns = append(sink.table.Columns, plan.Column{Name: name, Type: c.value.Type})
 	}
 	return s.addQuery(r.then(sink))
 }

@@ -40,7 +40,7 @@ type Script struct {
 // Load reads a script, which messages call name.
 func Load(name, text string, load FunctionLoader) (*Script, error) {
 	s := &Script{
-		source: syntax.Source{Name: name, Text: text}, load: load, settings: settings{storage: map[string]string{}},
+		source: syntax.Source{Name: name, Text: text}, load: load, storage: map[string]string{},
 		tables: map[string]*table{}, views: map[string]*relation{}, functions: map[string]*expr.Function{},
 		written: map[string]bool{}, owners: uniqueNames{}, steps: uniqueNames{},
 	}

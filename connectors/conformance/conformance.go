@@ -76,8 +76,8 @@ func (s *series) take(n, size int) []Row {
 
 func newTable(values map[string]string, key []string) *plan.Table {
 	return &plan.Table{Name: "suite", Options: maps.Clone(values), PrimaryKey: key, Columns: []plan.Column{
-		{Field: record.Field{Name: "id", Type: record.Of(record.Int64)}},
-		{Field: record.Field{Name: "text", Type: record.Of(record.String).WithNullable(true)}},
+		{Name: "id", Type: record.Of(record.Int64)},
+		{Name: "text", Type: record.Of(record.String).WithNullable(true)},
 	}}
 }
 

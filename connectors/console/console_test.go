@@ -23,7 +23,7 @@ import (
 	"github.com/weirstream/weir/record"
 )
 
-var table = &plan.Table{Columns: []plan.Column{{Field: record.Field{Name: "line", Type: record.Of(record.String)}}}}
+var table = &plan.Table{Columns: []plan.Column{{Name: "line", Type: record.Of(record.String)}}}
 
 func stdin(t *testing.T, r io.Reader, format string) connectors.Source {
 	source, err := console.Stdin(r).NewSource(table, options.New(map[string]string{"format": format}))

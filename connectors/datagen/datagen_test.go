@@ -26,7 +26,7 @@ func generate(t *testing.T, typ *record.Type, settings string, from int64) ([]st
 		values[regexp.MustCompile(`^\.`).ReplaceAllString(name, "fields.x.")] = value
 	}
 	opts := options.New(values)
-	source, err := datagen.Connector.NewSource(&plan.Table{Columns: []plan.Column{{Field: record.Field{Name: "x", Type: typ}}}}, opts)
+	source, err := datagen.Connector.NewSource(&plan.Table{Columns: []plan.Column{{Name: "x", Type: typ}}}, opts)
 	if err = cmp.Or(err, opts.Done()); err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func tree(t testing.TB, root string) []string {
 }
 
 func column(name string, kind record.Kind) plan.Column {
-	return plan.Column{Field: record.Field{Name: name, Type: record.Of(kind).WithNullable(true)}}
+	return plan.Column{Name: name, Type: record.Of(kind).WithNullable(true)}
 }
 
 // table has one column of text, and the options that are given as pairs.

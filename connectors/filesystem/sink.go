@@ -85,7 +85,7 @@ func (e *encoder) Encode(w *plan.Worker, b *record.Batch, fail plan.Fail) (any, 
 	if err != nil {
 		return nil, err
 	}
-	l := plan.Local(w, e, func() *encoderLocal { return &encoderLocal{splitter: splitter{index: map[string]int{}}} })
+	l := plan.Local(w, e, func() *encoderLocal { return &encoderLocal{index: map[string]int{}} })
 	if len(e.partitions.names) > 0 {
 		return &l.payload, l.split(&e.partitions, b, lines.Data, lines.Records, fail)
 	}

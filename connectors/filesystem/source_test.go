@@ -179,7 +179,7 @@ func TestPartitionFoldersAndMetadata(t *testing.T) {
 
 	in = table(file)
 	for _, key := range []string{"file.path", "file.name", "file.size", "file.modification-time"} {
-		in.Columns = append(in.Columns, plan.Column{Field: record.Field{Name: key, Type: filesystem.Connector.Metadata[key]}, Metadata: key})
+		in.Columns = append(in.Columns, plan.Column{Name: key, Type: filesystem.Connector.Metadata[key], Metadata: key})
 	}
 	r, err = readAll(t, in, nil)
 	must(t, err)

@@ -22,11 +22,11 @@ import (
 )
 
 func column(name string, kind record.Kind) plan.Column {
-	return plan.Column{Field: record.Field{Name: name, Type: record.Of(kind).WithNullable(true)}}
+	return plan.Column{Name: name, Type: record.Of(kind).WithNullable(true)}
 }
 
 func metadata(key string) plan.Column {
-	return plan.Column{Field: record.Field{Name: key, Type: kafka.Connector.Metadata[key].WithNullable(true)}, Metadata: key}
+	return plan.Column{Name: key, Type: kafka.Connector.Metadata[key].WithNullable(true), Metadata: key}
 }
 
 // table has one raw string unless it is given columns. settings are names and values in turn.

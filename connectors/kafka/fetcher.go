@@ -70,7 +70,7 @@ func (r *reader) claim(partitions []*partition) []wire.Place {
 	cursors, now := make([]wire.Place, len(partitions)), time.Now()
 	for i, p := range partitions {
 		p.fetching, p.asked = true, now
-		cursors[i] = wire.Place{Cursor: wire.Cursor{Partition: p.id, Offset: p.next}, Epoch: p.nextEpoch}
+		cursors[i] = wire.Place{Partition: p.id, Offset: p.next, Epoch: p.nextEpoch}
 	}
 	return cursors
 }

@@ -63,7 +63,7 @@ func (s *sender) queue(units []byte) error {
 	return eachBatch(units, func(partition wire.Partition, batch wire.Batch) error {
 		box := s.outboxes[partition]
 		if box == nil {
-			box = &outbox{Outgoing: wire.Outgoing{Partition: partition}}
+			box = &outbox{Partition: partition}
 			s.outboxes[partition] = box
 		}
 		if len(box.queue) == 0 && box.Batch == nil {

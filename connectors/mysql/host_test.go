@@ -23,7 +23,7 @@ const null = "NULL"
 func field(name string, k record.Kind) plan.Column { return typed(name, record.Of(k)) }
 
 func typed(name string, t *record.Type) plan.Column {
-	return plan.Column{Field: record.Field{Name: name, Type: t.WithNullable(true)}}
+	return plan.Column{Name: name, Type: t.WithNullable(true)}
 }
 
 // declare returns a table whose first so many columns are its key.

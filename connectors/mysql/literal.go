@@ -78,7 +78,7 @@ func parsingSpeller(c *column, zone *time.Location) (speller, error) {
 const nestedPrefix, nestedSuffix = `{"v":`, `}`
 
 func nestedFormat(t *record.Type, module bool) (formats.Format, error) {
-	return formats.New("json", formats.Spec{Columns: []plan.Column{{Field: record.Field{Name: "v", Type: t}}}, Module: module})
+	return formats.New("json", formats.Spec{Columns: []plan.Column{{Name: "v", Type: t}}, Module: module})
 }
 
 func causeOnly(_ int, cause error) error { return cause }

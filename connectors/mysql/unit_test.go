@@ -18,8 +18,8 @@ func FuzzValuesStayData(f *testing.F) {
 		}
 	}
 	table := &plan.Table{Columns: []plan.Column{
-		{Field: record.Field{Name: "text", Type: record.Of(record.String)}},
-		{Field: record.Field{Name: "data", Type: record.Of(record.Bytes)}},
+		{Name: "text", Type: record.Of(record.String)},
+		{Name: "data", Type: record.Of(record.Bytes)},
 	}}
 	w := newWriter(&settings{declared: table, schema: table.Schema()})
 	w.columns, w.largestRow = []*column{{family: texts}, {family: binaries}}, 1<<30

@@ -28,7 +28,7 @@ func build[T any](query string, create func(*plan.Table, options.Set) (T, error)
 		values[name] = value
 	}
 	set := options.New(values)
-	made, err := create(&plan.Table{Columns: []plan.Column{{Field: record.Field{Name: "line", Type: record.Of(record.String)}}}}, set)
+	made, err := create(&plan.Table{Columns: []plan.Column{{Name: "line", Type: record.Of(record.String)}}}, set)
 	return made, cmp.Or(err, set.Done())
 }
 
@@ -151,7 +151,7 @@ func TestMemoryKeepsTheLatestIDs(t *testing.T) {
 
 func TestMessageIDsRepeatOnlyForTheSameMessageInTheSamePlace(t *testing.T) {
 	ids := func(step string, bodies ...string) (list []string) {
-		s := &sink{encoder: &encoder{}, publisher: publisher{env: connectors.Env{Run: "run", Step: step}}}
+		s := &sink{encoder: &encoder{}, env: connectors.Env{Run: "run", Step: step}}
 		for _, body := range bodies {
 			batch := make([]outgoing, 1)
 			batch[0].Body = []byte(body)

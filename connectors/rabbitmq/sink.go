@@ -30,7 +30,7 @@ type sink struct {
 }
 
 func newSink(table *plan.Table, set options.Set) (connectors.Sink, error) {
-	s := &sink{publisher: publisher{settings: readSettings(set, false)}}
+	s := &sink{settings: readSettings(set, false)}
 	var err error
 	if s.encoder, err = newEncoder(table, set, s.publishing); err != nil {
 		return nil, err

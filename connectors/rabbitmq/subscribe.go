@@ -65,7 +65,7 @@ func (s *source) prepareQueue(c *consumer) error {
 		return fmt.Errorf("rejected messages would be lost, as the queue is not known to have a dead-letter exchange; set queue.arguments.%s, or if a policy or another client gives it one, name it in %s",
 			deadLetterArgument, lettersOption)
 	case s.consuming.reject && letters != "" && !s.env.Check:
-		if err := c.aside((&exchange{entity: entity{name: letters}}).find); err != nil {
+		if err := c.aside((&exchange{name: letters}).find); err != nil {
 			return fmt.Errorf("rejected messages would be lost: %w", err)
 		}
 	}

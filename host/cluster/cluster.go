@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"sync"
@@ -165,9 +166,7 @@ func (j *Job) lateLetters() *plan.Table {
 		"connector": filesystem.Connector.Name, "path": j.below("dead-letters/"), "format": "text",
 		"sink.existing-parts": "append", "sink.rolling-policy.rollover-interval": "1m",
 	}}
-	for name, value := range j.config.StateOptions {
-		table.Options[name] = value
-	}
+	maps.Copy(table.Options, j.config.StateOptions)
 	return table
 }
 

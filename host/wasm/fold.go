@@ -17,7 +17,7 @@ const foldBytes = 2 << 20
 func (m *Module) newFold(step *abi.Step, in *abi.Type, rows view, accumulator *abi.Type) *plan.Fold {
 	return &plan.Fold{Accumulator: schemaOf(partsOf(accumulator)), New: func(w *plan.Worker) plan.Folder {
 		newFolder := func(function uint32, in *abi.Type, rows view) folder {
-			return folder{splitter: splitter{guest: m.guestOf(w)}, function: function, in: in, view: rows, ledger: newLedger(accumulator)}
+			return folder{guest: m.guestOf(w), function: function, in: in, view: rows, ledger: newLedger(accumulator)}
 		}
 		return &aggregator{
 			folder: newFolder(step.Function, in, rows),

@@ -55,7 +55,7 @@ func (m *Module) start(first func(*instance)) (*instance, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reserve memory for the module: %w", err)
 	}
-	in := &instance{memory: memory{data: reserved[:0]}, config: &m.config, work: max(m.config.Limits.Work, defaultWork)}
+	in := &instance{data: reserved[:0], config: &m.config, work: max(m.config.Limits.Work, defaultWork)}
 	in.ctx = context.WithValue(context.Background(), instanceKey{}, in)
 	in.stdout.in, in.stderr.in = in, in
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithStdout(&in.stdout).WithStderr(&in.stderr).

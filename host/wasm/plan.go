@@ -95,7 +95,7 @@ func (m *Module) Attach(from *plan.Step, overrides Overrides) ([]Output, error) 
 		return nil, errors.New("--window and --allowed-lateness are for a step that aggregates, and the module has none")
 	}
 	row := m.manifest.RowOf(0)
-	at := position{step: from, stage: stage{in: row, view: viewAt(row, 0)}}
+	at := position{step: from, in: row, view: viewAt(row, 0)}
 	for i, column := 0, 0; i < len(row.Fields); i++ {
 		if isChange(row.Fields[i]) {
 			at.view.fields[i].column, at.changes = inChanges, plan.ReadChanges
@@ -191,7 +191,7 @@ func (p *planner) add(i int, at position) (position, error) {
 }
 
 func start(step *plan.Step, row *abi.Type, v view) position {
-	return position{step: step, stage: stage{in: row, view: v}}
+	return position{step: step, in: row, view: v}
 }
 
 // selection is a selector, and the name of its column.

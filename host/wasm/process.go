@@ -20,7 +20,7 @@ func (m *Module) newProcess(step *abi.Step, in *abi.Type, rows view, keys []int)
 	}
 	op.New = func(w *plan.Worker) plan.Processor {
 		return &processor{
-			splitter: splitter{guest: m.guestOf(w)}, step: step, rowType: in, view: rows, ledger: newLedger(step.State),
+			guest: m.guestOf(w), step: step, rowType: in, view: rows, ledger: newLedger(step.State),
 			items: record.NewBatch(op.Item), list: record.NewBatch(op.Item),
 			result: plan.Processed{Out: record.NewBatch(op.Output), Appended: record.NewBatch(op.Item)},
 		}

@@ -60,7 +60,7 @@ func (s stage) op(m *Module, in, selected record.Schema) *plan.Map {
 	}
 	op.New = func(w *plan.Worker) plan.Function {
 		return &mapper{
-			stage: s, splitter: splitter{guest: m.guestOf(w)}, change: change, parts: len(parts),
+			stage: s, guest: m.guestOf(w), change: change, parts: len(parts),
 			read: record.NewBatch(slices.Concat(schemaOf(parts), selected)), copies: record.NewBatch(in.Pick(s.carried)),
 		}
 	}

@@ -94,7 +94,7 @@ func (l *loader) read(name, text string, want wanted) (root, last *plan.Step, er
 	format := t.chooseFormat(want.format, fallback)
 	if want.time != "" && (&plan.Table{Columns: columns}).Schema().LooseIndex(want.time) < 0 {
 		// As a string, the field may hold a number or a timestamp.
-		column := plan.Column{Field: record.Field{Name: want.time, Type: record.Of(record.String)}}
+		column := plan.Column{Name: want.time, Type: record.Of(record.String)}
 		if metadata := cmp.Or(t.connector.Metadata[want.time], formats.Metadata(format)[want.time]); metadata != nil {
 			column.Type, column.Metadata = metadata, want.time
 		} else if format == "text" || format == "raw" {
