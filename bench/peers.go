@@ -21,7 +21,7 @@ const (
 
 // jvmFlags favour throughput over short pauses. Flink needs Unsafe, and Kafka's codecs are native.
 var jvmFlags = []string{
-	"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages",
+	"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages", "-XX:+UseCompactObjectHeaders",
 	"--sun-misc-unsafe-memory-access=allow", "--enable-native-access=ALL-UNNAMED",
 }
 
