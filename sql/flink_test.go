@@ -59,8 +59,7 @@ func (c flinkCase) check(t *testing.T, o outcome) {
 	if refused || failed {
 		return
 	}
-	// Before version 19, Java spelled a few floats with a digit more than they need.
-	want := strings.ReplaceAll(c.answer, "9.0071993E15", "9.007199E15")
+	want := c.answer
 	if columns, ok := strings.CutPrefix(want, "columns: "); ok {
 		columns, want, _ = strings.Cut(columns, "\n")
 		if got, want := plainTypes(printedColumns(o.plan)), plainTypes(columns); got != want {

@@ -56,7 +56,7 @@ public class Record {
                 result = flink.executeSql(statement);
             }
             stage = "failed";
-            if (statements.get(statements.size() - 1).startsWith("INSERT")) {
+            if (statements.getLast().startsWith("INSERT")) {
                 result.await();
             } else {
                 print(result);

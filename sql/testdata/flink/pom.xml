@@ -3,7 +3,7 @@
   <groupId>weir</groupId>
   <artifactId>flink-answers</artifactId>
   <version>1</version>
-  <properties><flink>2.2.1</flink></properties>
+  <properties><flink>2.3.0</flink></properties>
   <dependencies>
     <dependency><groupId>org.apache.flink</groupId><artifactId>flink-clients</artifactId><version>${flink}</version></dependency>
     <dependency><groupId>org.apache.flink</groupId><artifactId>flink-table-api-java-bridge</artifactId><version>${flink}</version></dependency>
