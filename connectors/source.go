@@ -59,7 +59,7 @@ type Position struct {
 
 // ChunkSize is the number of bytes to aim for in a chunk: enough to spread the cost of a batch, and small enough for
 // its rows to stay in a core's cache.
-const ChunkSize = 256 << 10
+const ChunkSize = 512 << 10
 
 // Chunk is a run of records from one partition, or only news about the partitions.
 type Chunk struct {

@@ -151,7 +151,7 @@ func (p *pass) await(t *turn, chunk uint64) error {
 		return err
 	}
 	defer p.beginWait()()
-	if !p.wake.take(p.job.ctx) {
+	if !p.wake.take(p.job.ctx, p.source.atHand()) {
 		return context.Cause(p.job.ctx)
 	}
 	return nil

@@ -39,7 +39,7 @@ func (d *dispatcher) startReading(in *input) {
 
 // read keeps the source's baton when it stops, so nothing is read after an error, or after a chunk that was not sent.
 func (d *dispatcher) read(ctx context.Context, in *input, source baton) {
-	for source.take(ctx) {
+	for source.take(ctx, in.atHand()) {
 		in.awaitedSince.Store(time.Now().UnixMilli())
 		chunk, err := in.source.Read(ctx)
 		in.awaitedSince.Store(notAwaited)
@@ -50,7 +50,7 @@ func (d *dispatcher) read(ctx context.Context, in *input, source baton) {
 			}
 			return
 		}
-		if !d.gate.take(ctx) {
+		if !d.gate.take(ctx, false) {
 			in.unsent = new(chunk)
 			return
 		}
@@ -60,6 +60,9 @@ func (d *dispatcher) read(ctx context.Context, in *input, source baton) {
 		d.work(p)
 	}
 }
+
+// atHand reports whether more input is there for the taking, so that a wait is only for another worker.
+func (in *input) atHand() bool { return !in.info.Broker && in.backlog.Load() > 0 }
 
 // stopReading returns the chunk that was read but not dispatched, if any.
 func (in *input) stopReading() *connectors.Chunk {
