@@ -17,8 +17,9 @@ import (
 
 const (
 	// restFactor stretches the interval: the job runs at least this many times as long as a checkpoint took.
-	// It is well above nine because the kernel's writing of the files, after the pause, also takes a core's time.
 	restFactor = 15
+	// stateCost is what writing state costs for each unit of its pause: the kernel goes on with it afterwards.
+	stateCost = 2
 	// longestSinkPause is the most that waiting for sinks counts towards that. More is an outage, which rest cannot help.
 	longestSinkPause = 300 * time.Millisecond
 	// idleInterval is how often a job in which nothing changes still checkpoints, so that files roll and markers live.
@@ -81,7 +82,7 @@ func (d *dispatcher) checkpoint(b connectors.Barrier) error {
 	}
 	pause := time.Since(began)
 	d.last = m
-	d.schedule(max(d.statePause, min(pause, longestSinkPause)))
+	d.schedule(max(stateCost*d.statePause, min(pause, longestSinkPause)))
 	committed := make(chan struct{})
 	d.committed = committed
 	go func() {
