@@ -26,9 +26,12 @@ func appendColumn(dst []byte, v *record.Vector, rows []int32) []byte {
 		}
 	case kind.InData():
 		dst = appendLengths(dst, v.Spans, rows)
-		for _, row := range rows {
-			dst = append(dst, v.Bytes(int(row))...)
+		packed := record.Vector{Type: v.Type, Data: dst}
+		for some := range slices.Chunk(rows, 256) {
+			packed.Spans = packed.Spans[:0]
+			packed.Gather(&record.Vector{Spans: v.Spans, Data: v.Data}, some)
 		}
+		dst = packed.Data
 	case kind != record.Row:
 		dst = appendLengths(dst, v.Spans, rows)
 		var elements []int32
@@ -63,9 +66,19 @@ func appendNulls(dst []byte, v *record.Vector, rows []int32) []byte {
 func appendInts(dst []byte, values []int64, rows []int32) []byte {
 	var previous int64
 	for _, row := range rows {
-		dst, previous = binary.AppendVarint(dst, values[row]-previous), values[row]
+		step := values[row] - previous
+		dst, previous = appendUnsigned(dst, uint64(step<<1^step>>63)), values[row]
 	}
 	return dst
+}
+
+// appendUnsigned is binary.AppendUvarint, with no branch between one byte and two, which cannot be predicted.
+func appendUnsigned(dst []byte, n uint64) []byte {
+	if n >= 1<<14 {
+		return binary.AppendUvarint(dst, n)
+	}
+	long := (0x7f - n) >> 63
+	return append(dst, byte(n|long<<7), byte(n>>7))[:len(dst)+1+int(long)]
 }
 
 func appendLengths(dst []byte, spans []record.Span, rows []int32) []byte {
@@ -93,10 +106,9 @@ func (r *reader) unsigned() uint64 {
 	return n
 }
 
-func (r *reader) signed() int64 {
-	n := r.unsigned()
-	return int64(n>>1) ^ -int64(n&1)
-}
+func (r *reader) signed() int64 { return unzigzag(r.unsigned()) }
+
+func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
 
 func (r *reader) count(most int) int {
 	n := r.unsigned()
@@ -119,22 +131,46 @@ func (r *reader) bytes(n int) []byte {
 
 func (r *reader) sized() []byte { return r.bytes(r.count(len(r.data))) }
 
+// numbers appends the next n unsigned numbers. Like appendUnsigned, it is quick for those of one byte or two.
+func (r *reader) numbers(dst []int64, n int) []int64 {
+	dst = slices.Grow(dst, n)[:len(dst)+n]
+	data, at := r.data, 0
+	for i := len(dst) - n; i < len(dst); i++ {
+		if at+1 < len(data) && data[at]&data[at+1] < 0x80 {
+			first, second := int(data[at]), int(data[at+1])
+			dst[i], at = int64(first&0x7f|second<<7&-(first>>7)), at+1+first>>7
+			continue
+		}
+		r.data = data[at:]
+		dst[i] = int64(r.unsigned())
+		data, at = r.data, 0
+	}
+	r.data = data[at:]
+	return dst
+}
+
 func (r *reader) ints(dst []int64, n int) []int64 {
-	dst = slices.Grow(dst, n)
+	dst = r.numbers(dst, n)
 	var value int64
-	for range n {
-		value += r.signed()
-		dst = append(dst, value)
+	for i := len(dst) - n; i < len(dst); i++ {
+		value += unzigzag(uint64(dst[i]))
+		dst[i] = value
 	}
 	return dst
 }
 
 // spans appends n spans that follow each other from start on, and returns their total length.
 func (r *reader) spans(v *record.Vector, n, start int) (total int) {
-	for range n {
-		size := r.count(largestRecord - total)
-		v.Spans = append(v.Spans, record.Span{Start: uint32(start + total), Len: uint32(size)})
-		total += size
+	var room [256]int64
+	for ; n > 0; n -= len(room) {
+		for _, size := range r.numbers(room[:0], min(n, len(room))) {
+			if uint64(size) > uint64(largestRecord-total) {
+				size = 0
+				r.fail()
+			}
+			v.Spans = append(v.Spans, record.Span{Start: uint32(start + total), Len: uint32(size)})
+			total += int(size)
+		}
 	}
 	return total
 }
