@@ -3,6 +3,7 @@ package tlsconfig
 import (
 	"bytes"
 	"crypto"
+	"crypto/sha1"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -200,13 +201,22 @@ func readPKCS12(data []byte, password string) (contents, error) {
 	return contents{certificates: certificates}, nil
 }
 
+// withoutPassword gives a JKS file the digest for an empty password. Java reads a trust store that has no password set
+// by skipping the digest that ends the file, and the library cannot skip it.
+func withoutPassword(data []byte) []byte {
+	const salt = "Mighty Aphrodite" // fixed by the format
+	body := data[:max(len(data)-sha1.Size, 0)]
+	digest := sha1.Sum(slices.Concat([]byte(salt), body))
+	return slices.Concat(body, digest[:])
+}
+
 func readJKS(data []byte, password string, wantKey bool, keyPassword string) (held contents, err error) {
+	if password == "" && !wantKey {
+		data = withoutPassword(data)
+	}
 	store := keystore.New(keystore.WithOrderedAliases())
 	if err := store.Load(bytes.NewReader(data), []byte(password)); err != nil {
-		// Java reads a trust store without a password, by skipping the digest that ends the file.
-		if password != "" || wantKey || len(store.Aliases()) == 0 {
-			return held, fmt.Errorf("%w, or the file is damaged", errPassword)
-		}
+		return held, fmt.Errorf("%w, or the file is damaged", errPassword)
 	}
 	for _, alias := range store.Aliases() {
 		var chain []keystore.Certificate

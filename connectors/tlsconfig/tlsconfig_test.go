@@ -153,6 +153,7 @@ func TestStoresAndFaults(t *testing.T) {
 		"version":              {tlsconfig.Settings{Trust: trust, Versions: []string{"TLSv1.2"}}, server, "none of the allowed TLS versions"},
 		"PKCS#12 password":     {with(trust, file(p12, "not-"+secret)), server, "password is wrong"},
 		"JKS password":         {with(file(authority.jks(false), "not-"+secret)), server, "password is wrong"},
+		"JKS cut short":        {with(file(authority.jks(false)[:200], "")), server, "damaged"},
 		"PEM password":         {with(trust, locked...), server, "password is wrong or missing"},
 		"no key":               {with(trust, text(client.certificatePEM())), server, "no private key"},
 		"another's key":        {with(trust, text(client.certificatePEM()+server.keyPEM())), server, "no certificate matches"},
