@@ -6,13 +6,17 @@ DIST_FLAGS := -trimpath -ldflags=-s
 LINT_VERSION := v2.16.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
+# One setting for all, so that each package is compiled once. Tests leave vet to make check.
+export CGO_ENABLED := 0
+TEST := go test -vet=off
+
 .PHONY: all weir udfs rust c dist demo test race check e2e services-up services-down bench soak flink-answers clean
 
 all: weir udfs
 
 # Go's own cache decides what is out of date.
 weir:
-	CGO_ENABLED=0 go build -o bin/weir ./cmd/weir
+	go build -o bin/weir ./cmd/weir
 
 udfs: $(UDFS:%=udf-%)
 
@@ -32,7 +36,7 @@ c:
 dist: $(PLATFORMS:%=dist-%)
 	cd $(DIST) && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(PLATFORMS:%=weir-%.tar.gz) >SHA256SUMS
 
-dist-%: TARGET = CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
+dist-%: TARGET = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
 dist-%: FOLDER = $(DIST)/weir-$*
 dist-%: udfs
 	rm -rf $(FOLDER) && mkdir -p $(FOLDER)/bin/udfs
@@ -48,10 +52,11 @@ demo: weir udf-sensors
 	bin/weir run bin/udfs/sensors.wasm --from examples/readings.jsonl --time ts --window tumble:1m
 
 test:
-	go test ./...
+	$(TEST) ./...
 
+# The packages that are left out start no goroutine.
 race:
-	go test -race -short ./...
+	CGO_ENABLED=1 $(TEST) -race -short $$(go list ./... | grep -Ev '/(abi|formats|operators|record|sdk|sql|udfs|meter)(/|$$)')
 
 check: $(LINT)
 	$(LINT) run
@@ -71,12 +76,18 @@ services-up:
 services-down:
 	services/down
 
-# Only the tests that make test lacks, and one package at a time, since they restart the servers.
+# Only the tests that make test lacks. Packages that share a server run one at a time, since they restart it.
 e2e: FILES = $(shell grep -rlx --include='*_test.go' --exclude-dir='.?*' '//go:build e2e' .)
 e2e: TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(FILES) | paste -sd '|' -)
+e2e: RUN = $(TEST) -tags e2e -p 1 -count 1 -timeout 15m -run '^($(TESTS))$$'
+e2e: BESIDE = ./connectors/rabbitmq/ ./internal/project/ ./sdk/rust/
+e2e: LAST = ./internal/manual/
 e2e: all
-	@services/up && go test -tags e2e -p 1 -count 1 -timeout 15m -run '^($(TESTS))$$' $(sort $(dir $(FILES))); \
-		status=$$?; services/down; exit $$status
+	@trap services/down EXIT; services/up || exit; status=0; \
+		$(RUN) $(BESIDE) & \
+		$(RUN) $(filter-out $(BESIDE) $(LAST),$(sort $(dir $(FILES)))) || status=1; \
+		wait $$! || status=1; \
+		$(RUN) $(LAST) && exit $$status
 
 bench: all rust
 	go run ./bench $(BENCH)
