@@ -56,7 +56,7 @@ test:
 
 # The packages that are left out start no goroutine.
 race:
-	CGO_ENABLED=1 $(TEST) -race -short $$(go list ./... | grep -Ev '/(abi|formats|operators|record|sdk|sql|udfs|meter)(/|$$)')
+	CGO_ENABLED=1 $(TEST) -race -short $$(go list ./... | grep -Ev '/(abi|formats|operators|record|sdk|udfs|meter)(/|$$)')
 
 check: $(LINT)
 	$(LINT) run
