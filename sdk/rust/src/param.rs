@@ -61,7 +61,8 @@ impl Param for Duration {
 
     fn spell(&self) -> String {
         let nanos = self.as_nanos();
-        let (name, unit) = UNITS.into_iter().find(|unit| nanos > 0 && nanos.is_multiple_of(unit.1)).unwrap_or(("s", SECOND));
+        let (name, unit) =
+            UNITS.into_iter().find(|unit| nanos > 0 && nanos.is_multiple_of(unit.1)).unwrap_or(("s", SECOND));
         format!("{}{name}", nanos / unit)
     }
 }
