@@ -10,7 +10,8 @@ kafka_java() {
 }
 
 install_server() {
-	maven_install org.apache.kafka:kafka_2.13:4.4.0 org.slf4j:slf4j-{api,simple}:2.0.20
+	# Not 4.4, on which the test of kills and outages can stall: see docs/connectors/kafka.md.
+	maven_install org.apache.kafka:kafka_2.13:4.1.1 org.slf4j:slf4j-simple:1.7.36
 }
 
 configure_server() {
@@ -62,7 +63,6 @@ configure_server() {
 	publish WEIR_KAFKA_SSL "127.0.0.1:$tls"
 	publish WEIR_KAFKA_SASL_PLAINTEXT "127.0.0.1:$sasl"
 	publish WEIR_KAFKA_SASL_SSL "127.0.0.1:$sasl_tls"
-	publish WEIR_KAFKA_LOGS "$DATA/logs"
 	publish WEIR_KAFKA_USER weir
 	publish WEIR_KAFKA_PASSWORD $KAFKA_PASSWORD
 }
