@@ -63,6 +63,7 @@ configure_server() {
 	publish WEIR_KAFKA_SSL "127.0.0.1:$tls"
 	publish WEIR_KAFKA_SASL_PLAINTEXT "127.0.0.1:$sasl"
 	publish WEIR_KAFKA_SASL_SSL "127.0.0.1:$sasl_tls"
+	publish WEIR_KAFKA_LOGS "$DATA/logs"
 	publish WEIR_KAFKA_USER weir
 	publish WEIR_KAFKA_PASSWORD $KAFKA_PASSWORD
 }
