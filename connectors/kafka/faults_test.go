@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -198,4 +199,33 @@ func hangingUp(t *testing.T) *net.TCPAddr {
 		}
 	}()
 	return listener.Addr().(*net.TCPAddr)
+}
+
+// The next transaction would decide the fate of what is open, so a commit does not return before it is finished.
+func TestACommitThatMissedAPartitionIsFinishedAtOnce(t *testing.T) {
+	t.Parallel()
+	cluster := startFake(t, kfake.NumBrokers(1))
+	p := peerAt(t, cluster.ListenAddrs()[0])
+	topic := p.topic(1)
+	w := write(t, p.table(topic), environment(t))
+	var producer, commits atomic.Int64
+	cluster.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if end := request.(*kmsg.EndTxnRequest); end.Commit {
+			producer.Store(end.ProducerID)
+			commits.Add(1)
+		}
+		return nil, nil, false
+	})
+	cluster.ControlKey(kmsg.DescribeProducers.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		response := request.ResponseKind().(*kmsg.DescribeProducersResponse)
+		open := kmsg.DescribeProducersResponseTopicPartition{ActiveProducers: []kmsg.DescribeProducersResponseTopicPartitionActiveProducer{{ProducerID: producer.Load()}}}
+		response.Topics = []kmsg.DescribeProducersResponseTopic{{Topic: topic, Partitions: []kmsg.DescribeProducersResponseTopicPartition{open}}}
+		return response, nil, commits.Load() == 1
+	})
+	w.rows("a").commit(1)
+	if commits.Load() != 2 {
+		t.Errorf("got %d commits, want the first and one that finishes it", commits.Load())
+	}
+	weirtest.Same(t, p.values(topic), "a")
 }

@@ -5,7 +5,6 @@ package kafka_test
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +31,7 @@ func newPeer(t *testing.T) *peer {
 func TestALogThatWasCutBackIsRefused(t *testing.T) {
 	p := newPeer(t)
 	topic := p.topic(1)
-	segment := filepath.Join(servicetest.Env(t, "WEIR_KAFKA_LOGS"), topic+"-0", fmt.Sprintf("%020d.log", 0))
+	segment := segmentOf(t, topic, 0)
 	p.put(topic, 0, "kept")
 	kept, err := os.Stat(segment)
 	weirtest.Must(t, err)

@@ -15,6 +15,9 @@ import (
 	"github.com/weirstream/weir/connectors/retry"
 )
 
+// confirmPatience is how long a commit may take to reach its partitions before that counts as an outage.
+const confirmPatience = 2 * time.Second
+
 // transactionalTarget commits each epoch in one transaction. The marker is an
 // offset of a consumer group of its own: the one thing besides records that a
 // transaction can write, and one that readers of the topic never see.
@@ -42,6 +45,9 @@ func (t *transactionalTarget) Open(ctx context.Context, env connectors.Env) erro
 }
 
 func (t *transactionalTarget) Fence(ctx context.Context) (marker epochs.Marker, err error) {
+	if err := t.finishLastTransaction(ctx); err != nil {
+		return marker, t.advise(err)
+	}
 	if t.sender.producer, err = t.kafka.NewProducer(ctx, t.id, t.transactionTimeout); err != nil {
 		return marker, t.advise(err)
 	}
@@ -59,13 +65,42 @@ func (t *transactionalTarget) Fence(ctx context.Context) (marker epochs.Marker, 
 	return marker, t.advise(err)
 }
 
-// readMarker looks in each of the table's topics, since under a pattern the first may have changed.
-func (t *transactionalTarget) readMarker(ctx context.Context) (marker epochs.Marker, err error) {
-	var places []wire.Partition
+// finishLastTransaction must come before a new producer, which makes the coordinator forget how that transaction ended.
+func (t *transactionalTarget) finishLastTransaction(ctx context.Context) error {
+	topics, err := t.kafka.Topics(ctx, t.knownTopics(), false)
+	if err != nil {
+		return err
+	}
+	everywhere := wire.Footprint{Group: t.id, Offsets: t.markerPlaces()}
+	for _, topic := range topics {
+		if topic.Err != nil && !errors.Is(topic.Err, kafkago.UnknownTopicOrPartition) {
+			return topic.Err
+		}
+		for index := range topic.Partitions {
+			everywhere.Partitions = append(everywhere.Partitions, wire.Partition{Topic: topic.Name, Index: index})
+		}
+	}
+	unfinished, err := t.kafka.FindUnfinished(ctx, t.id, everywhere)
+	if unfinished == nil {
+		return err
+	}
+	t.env.Log.Warn(unfinished.String()+"; finishing it", "sink", t.identity())
+	if err := t.persist(ctx, func() error { return unfinished.Finish(ctx) }); err != nil {
+		return err
+	}
+	return retry.Transient(errors.New(unfinished.String())) // The broker may have left this one open too.
+}
+
+// markerPlaces has each of the table's topics, since under a pattern the first may have changed.
+func (t *transactionalTarget) markerPlaces() (places []wire.Partition) {
 	for _, name := range t.knownTopics() {
 		places = append(places, wire.Partition{Topic: name})
 	}
-	found, err := t.kafka.Committed(ctx, t.id, places)
+	return places
+}
+
+func (t *transactionalTarget) readMarker(ctx context.Context) (marker epochs.Marker, err error) {
+	found, err := t.kafka.Committed(ctx, t.id, t.markerPlaces())
 	for place, committed := range found {
 		owner, run, _ := strings.Cut(committed.Note, " ")
 		if run != "" { // An offset that a person has reset is no marker.
@@ -82,18 +117,34 @@ func (t *transactionalTarget) Commit(ctx context.Context, tx *epochs.Transaction
 			return t.sender.producer.CommitOffset(ctx, t.id, wire.Cursor{Partition: t.markerAt, Offset: int64(tx.Next.Epoch)}, tx.Next.Owner+" "+tx.Next.Run)
 		})
 	}
+	written := t.sender.producer.Enlisted()
 	if err == nil {
 		// Never repeated by the same producer: a first request that was only
 		// delayed could then commit half of the next transaction.
-		err = t.sender.producer.End(ctx, true)
+		if err = t.sender.producer.End(ctx, true); err == nil {
+			return t.advise(t.confirm(ctx, written))
+		}
 	}
-	if err != nil && !wire.IsSpent(err) && !retry.IsTransient(err) {
+	if !wire.IsSpent(err) && !retry.IsTransient(err) {
 		// Left open, the transaction would hold up the topic's readers until it timed out.
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = t.sender.producer.End(brief, false)
 	}
 	return t.advise(err)
+}
+
+// confirm waits until a commit has reached all that it wrote to. If it has not, the error is transient, so that Fence sees to it.
+func (t *transactionalTarget) confirm(ctx context.Context, written []wire.Partition) error {
+	var unfinished *wire.Unfinished
+	err := retry.Policy{Timeout: confirmPatience}.Do(ctx, "confirming a commit", func() (err error) {
+		unfinished, err = t.kafka.FindUnfinished(ctx, t.id, wire.Footprint{Partitions: written, Group: t.id, Offsets: []wire.Partition{t.markerAt}})
+		return err
+	})
+	if unfinished != nil {
+		return retry.Transient(errors.New(unfinished.String()))
+	}
+	return err
 }
 
 func (t *transactionalTarget) sendUnits(ctx context.Context, tx *epochs.Transaction) error {
@@ -130,8 +181,8 @@ func (t *transactionalTarget) advise(err error) error {
 		return fmt.Errorf("%w; if this lasts, check that the cluster has as many brokers as its transaction.state.log.replication.factor, which is 3 unless set", err)
 	case errors.Is(err, kafkago.InvalidTransactionTimeout):
 		return fmt.Errorf("%w; set properties.transaction.timeout.ms, now %d, to no more than the broker's transaction.max.timeout.ms", err, t.transactionTimeout.Milliseconds())
-	case errors.Is(err, kafkago.TransactionalIDAuthorizationFailed), errors.Is(err, kafkago.GroupAuthorizationFailed):
-		return fmt.Errorf("%w; to write exactly once, allow Write on the transactional ID and Read on the group %q, or set sink.delivery-guarantee to at-least-once", err, t.id)
+	case errors.Is(err, kafkago.TransactionalIDAuthorizationFailed), errors.Is(err, kafkago.GroupAuthorizationFailed), errors.Is(err, kafkago.TopicAuthorizationFailed):
+		return fmt.Errorf("%w; to write exactly once, allow Read and Write on the topic, and Write on the transactional ID and Read on the group %q, or set sink.delivery-guarantee to at-least-once", err, t.id)
 	}
 	return err
 }

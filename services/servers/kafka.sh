@@ -10,8 +10,7 @@ kafka_java() {
 }
 
 install_server() {
-	# Not 4.4, on which the test of kills and outages can stall: see docs/connectors/kafka.md.
-	maven_install org.apache.kafka:kafka_2.13:4.1.1 org.slf4j:slf4j-simple:1.7.36
+	maven_install org.apache.kafka:kafka_2.13:4.4.0 org.slf4j:slf4j-{api,simple}:2.0.20
 }
 
 configure_server() {

@@ -124,7 +124,7 @@ func exchange[Response protocol.Message](ctx context.Context, c *conn, request p
 	if !known && c.versions != nil {
 		return response, fmt.Errorf("%w: it takes no %v request", errors.ErrUnsupported, request.ApiKey())
 	}
-	if err := protocol.WriteRequest(c.socket, version, c.correlation, c.clientID, request); err != nil {
+	if err := writeRequest(c.socket, version, c.correlation, c.clientID, request); err != nil {
 		return response, c.writeError(ctx, err)
 	}
 	// Checked first, since the decoder would allocate whatever a stranger's bytes ask for.
@@ -137,7 +137,7 @@ func exchange[Response protocol.Message](ctx context.Context, c *conn, request p
 	case int32(binary.BigEndian.Uint32(head[4:])) != c.correlation:
 		return response, errors.New("the answer is not in Kafka's protocol; check the address")
 	}
-	_, message, err := protocol.ReadResponse(c.reader, request.ApiKey(), version)
+	message, err := readResponse(c.reader, version, request)
 	if err != nil {
 		return response, c.readError(ctx, request, err)
 	}

@@ -122,6 +122,18 @@ func (c *Client) leader(ctx context.Context, partition Partition) (string, error
 	return "", NoLeader(partition)
 }
 
+func (c *Client) byLeader(ctx context.Context, partitions []Partition) (map[string][]Partition, error) {
+	led := map[string][]Partition{}
+	for _, partition := range partitions {
+		leader, err := c.leader(ctx, partition)
+		if err != nil {
+			return nil, err
+		}
+		led[leader] = append(led[leader], partition)
+	}
+	return led, nil
+}
+
 // NoLeader is the transient error of a partition that has no leader.
 func NoLeader(partition Partition) error {
 	return retry.Transient(fmt.Errorf("partition %v: %w", partition, codeError{kafka.LeaderNotAvailable}))

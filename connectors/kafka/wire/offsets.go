@@ -19,13 +19,9 @@ const (
 
 // ListOffsets returns each partition's first offset at or after a time in epoch milliseconds, or -1 if it has none.
 func (c *Client) ListOffsets(ctx context.Context, partitions []Partition, time int64, isolation Isolation) (map[Partition]int64, error) {
-	byLeader := map[string][]Partition{}
-	for _, partition := range partitions {
-		leader, err := c.leader(ctx, partition)
-		if err != nil {
-			return nil, err
-		}
-		byLeader[leader] = append(byLeader[leader], partition)
+	byLeader, err := c.byLeader(ctx, partitions)
+	if err != nil {
+		return nil, err
 	}
 	offsets := map[Partition]int64{}
 	for leader, led := range byLeader {

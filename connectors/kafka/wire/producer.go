@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,7 +41,7 @@ type Producer struct {
 
 // PlainProducer returns a producer without sequence numbers.
 func (c *Client) PlainProducer() *Producer {
-	return &Producer{client: c, id: -1, epoch: -1, sequences: map[Partition]int32{}}
+	return c.producerOf(coordinator{}, -1, -1)
 }
 
 // NewProducer gets a producer ID. With a transactional ID, it fences every
@@ -57,7 +59,11 @@ func (c *Client) NewProducer(ctx context.Context, transactionalID string, timeou
 	if err != nil {
 		return nil, err
 	}
-	return &Producer{c, of, response.ProducerID, response.ProducerEpoch, map[Partition]int32{}, map[Partition]bool{}}, nil
+	return c.producerOf(of, response.ProducerID, response.ProducerEpoch), nil
+}
+
+func (c *Client) producerOf(of coordinator, id int64, epoch int16) *Producer {
+	return &Producer{c, of, id, epoch, map[Partition]int32{}, map[Partition]bool{}}
 }
 
 // IsSpent reports whether err ends the life of a producer, though a new one may
@@ -94,7 +100,11 @@ type Outgoing struct {
 // at once, and waits for every replica that is in sync. A batch that fails
 // transiently must be that partition's next.
 func (p *Producer) Send(ctx context.Context, batches []*Outgoing) {
-	enlistErr := p.enlist(ctx, batches)
+	partitions := make([]Partition, len(batches))
+	for i, out := range batches {
+		partitions[i] = out.Partition
+	}
+	enlistErr := p.enlist(ctx, partitions)
 	byLeader := map[string][]*Outgoing{}
 	for _, out := range batches {
 		var leader string
@@ -172,12 +182,12 @@ func (p *Producer) stamp(out *Outgoing) {
 	bigEndian.PutUint32(batch[atChecksum:], crc32.Checksum(batch[atAttributes:], castagnoli))
 }
 
-// enlist adds the batches' partitions to the transaction, which begins with the first.
-func (p *Producer) enlist(ctx context.Context, batches []*Outgoing) error {
+// enlist adds partitions to the transaction, which begins with the first.
+func (p *Producer) enlist(ctx context.Context, partitions []Partition) error {
 	var missing []Partition
-	for _, out := range batches {
-		if p.coordinator.key != "" && !p.enlisted[out.Partition] {
-			missing = append(missing, out.Partition)
+	for _, partition := range partitions {
+		if p.coordinator.key != "" && !p.enlisted[partition] {
+			missing = append(missing, partition)
 		}
 	}
 	if len(missing) == 0 {
@@ -201,10 +211,18 @@ func (p *Producer) enlist(ctx context.Context, batches []*Outgoing) error {
 	return err
 }
 
+// Enlisted returns the partitions of the open transaction.
+func (p *Producer) Enlisted() []Partition { return slices.Collect(maps.Keys(p.enlisted)) }
+
+func (p *Producer) enlistGroup(ctx context.Context, group string) error {
+	request := &addoffsetstotxn.Request{TransactionalID: p.coordinator.key, ProducerID: p.id, ProducerEpoch: p.epoch, GroupID: group}
+	_, err := callCoordinator(ctx, p.client, p.coordinator, request, func(r *addoffsetstotxn.Response) []int16 { return []int16{r.ErrorCode} })
+	return err
+}
+
 // CommitOffset makes a group's offset part of the transaction.
 func (p *Producer) CommitOffset(ctx context.Context, group string, cursor Cursor, note string) error {
-	add := &addoffsetstotxn.Request{TransactionalID: p.coordinator.key, ProducerID: p.id, ProducerEpoch: p.epoch, GroupID: group}
-	if _, err := callCoordinator(ctx, p.client, p.coordinator, add, func(r *addoffsetstotxn.Response) []int16 { return []int16{r.ErrorCode} }); err != nil {
+	if err := p.enlistGroup(ctx, group); err != nil {
 		return err
 	}
 	commit := &txnoffsetcommit.Request{

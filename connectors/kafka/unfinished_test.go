@@ -1,0 +1,100 @@
+//go:build e2e
+
+package kafka_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/connectors"
+	"github.com/weirstream/weir/internal/weirtest"
+	"github.com/weirstream/weir/services/servicetest"
+)
+
+func segmentOf(t *testing.T, topic string, partition int) string {
+	return filepath.Join(servicetest.Env(t, "WEIR_KAFKA_LOGS"), fmt.Sprint(topic, "-", partition), fmt.Sprintf("%020d.log", 0))
+}
+
+// dropLastBatch cuts the end of a transaction off a stopped broker's log, as if the coordinator had never sent it.
+func dropLastBatch(t *testing.T, segment string) {
+	log, err := os.ReadFile(segment)
+	weirtest.Must(t, err)
+	const offsetAndSize = 12
+	last := 0
+	for at := 0; at < len(log); at += offsetAndSize + int(binary.BigEndian.Uint32(log[at+8:])) {
+		last = at
+	}
+	weirtest.Must(t, os.Truncate(segment, int64(last)))
+}
+
+// halfTold is a job whose last transaction has ended in the second of its two partitions only.
+type halfTold struct {
+	*peer
+	topic      string
+	env        connectors.Env
+	checkpoint []byte
+}
+
+func (p *peer) halfTold(committed bool) *halfTold {
+	h := &halfTold{peer: p, topic: p.topic(2), env: environment(p.t)}
+	w, err := h.open()
+	weirtest.Must(p.t, err)
+	h.checkpoint = w.rows("a", "b").commit(1)
+	if !committed {
+		producer := h.producer()
+		weirtest.Must(p.t, producer.BeginTransaction())
+		p.produceWith(producer, append(records(h.topic, 0, "aborted"), records(h.topic, 1, "aborted")...)...)
+		weirtest.Must(p.t, producer.EndTransaction(p.t.Context(), kgo.TryAbort))
+		p.settled(h.topic)
+	}
+	return h
+}
+
+func (h *halfTold) id() string { return "weir-" + h.env.Job + "-sink" }
+
+func (h *halfTold) producer() *kgo.Client { return h.client(kgo.TransactionalID(h.id())) }
+
+func (h *halfTold) open() (*writing, error) {
+	return tryWriting(h.t, h.table(h.topic, "sink.partitioner", "round-robin"), h.env, h.checkpoint)
+}
+
+func TestATransactionThatKafkaLeftOpenEndsAsItWasDecided(t *testing.T) {
+	p := newPeer(t)
+	aborted, forgotten := p.halfTold(false), p.halfTold(false)
+	_, _, err := forgotten.producer().ProducerID(t.Context())
+	weirtest.Must(t, err)
+	committed := p.halfTold(true) // Last, so that its marker ends the log of offsets.
+
+	mend := p.shutdown()
+	for _, h := range []*halfTold{aborted, forgotten, committed} {
+		dropLastBatch(t, segmentOf(t, h.topic, 0))
+	}
+	offsets, err := filepath.Glob(filepath.Join(servicetest.Env(t, "WEIR_KAFKA_LOGS"), "__consumer_offsets-*", "*.log"))
+	weirtest.Must(t, err)
+	for _, segment := range offsets {
+		if log, _ := os.ReadFile(segment); bytes.Contains(log, []byte(committed.id())) {
+			dropLastBatch(t, segment)
+		}
+	}
+	mend()
+
+	for _, h := range []*halfTold{aborted, committed} {
+		p.awaitLeaders(h.topic, 2)
+		if _, open := p.ends(h.topic); !open {
+			t.Fatal("the test left no transaction open")
+		}
+		w, err := h.open()
+		weirtest.Must(t, err)
+		weirtest.Same(t, sorted(p.values(h.topic)), "a", "b")
+		w.rows("c", "d").commit(2)
+		weirtest.Same(t, sorted(p.values(h.topic)), "a", "b", "c", "d")
+	}
+	_, err = forgotten.open()
+	weirtest.Fails(t, err, "left a transaction open in partition "+forgotten.topic+"-0, and no longer knows whether it was committed")
+}

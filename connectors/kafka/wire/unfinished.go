@@ -1,0 +1,141 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// From Kafka 4.3 on, a coordinator takes a partition without a leader for a deleted one, and completes a transaction
+// without telling it. There the transaction stays open, and would share the fate of the producer's next: aborted
+// records would show, and committed ones vanish. So no transaction may begin until the one before has ended everywhere.
+
+// Footprint is where a transactional ID may have written.
+type Footprint struct {
+	Partitions []Partition
+	// Group has committed offsets of the partitions in Offsets.
+	Group   string
+	Offsets []Partition
+}
+
+// Unfinished is a transaction that its coordinator has completed, but that is still open in a part of its footprint.
+type Unfinished struct {
+	// producer stands in for the one that wrote it.
+	producer  *Producer
+	committed bool
+	open      Footprint
+}
+
+func (u *Unfinished) String() string {
+	var places []string
+	for _, partition := range u.open.Partitions {
+		places = append(places, "partition "+partition.String())
+	}
+	if u.open.Group != "" {
+		places = append(places, fmt.Sprintf("the offsets of group %q", u.open.Group))
+	}
+	return "Kafka left a transaction open in " + strings.Join(places, ", ")
+}
+
+// Finish tells the places where the transaction is open how it ended, by means of an empty transaction that ends
+// likewise. It may be repeated, but the ID then needs a new producer, which fences any request that is still under way.
+func (u *Unfinished) Finish(ctx context.Context) error {
+	if u.open.Group != "" {
+		if err := u.producer.enlistGroup(ctx, u.open.Group); err != nil {
+			return err
+		}
+	}
+	if err := u.producer.enlist(ctx, u.open.Partitions); err != nil {
+		return err
+	}
+	return u.producer.End(ctx, u.committed)
+}
+
+// FindUnfinished returns nil unless an ID's last transaction is unfinished. While that is being completed, the error is transient.
+func (c *Client) FindUnfinished(ctx context.Context, transactionalID string, within Footprint) (*Unfinished, error) {
+	of := coordinator{key: transactionalID, transactional: true}
+	last, err := c.lastTransaction(ctx, of)
+	switch {
+	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, kafka.TransactionalIDNotFound):
+		return nil, nil // Brokers that are too old to say do not have the fault.
+	case err != nil || last.state == "Ongoing" || last.state == "Dead":
+		return nil, err
+	case strings.HasPrefix(last.state, "Prepare"):
+		return nil, of.wrap(check(int16(kafka.ConcurrentTransactions)))
+	}
+	open, err := c.stillOpen(ctx, last.producerID, within)
+	if err != nil || len(open.Partitions) == 0 && open.Group == "" {
+		return nil, err
+	}
+	if now, err := c.lastTransaction(ctx, of); err != nil {
+		return nil, err
+	} else if now != last { // What is open may be another process's new transaction.
+		return nil, of.wrap(check(int16(kafka.ConcurrentTransactions)))
+	}
+	found := &Unfinished{c.producerOf(of, last.producerID, last.epoch), last.state == "CompleteCommit", open}
+	if last.state == "Empty" {
+		return nil, of.wrap(fmt.Errorf("%v, and no longer knows whether it was committed; end it with kafka-transactions.sh abort (the producer ID is %d), and check the topic's last records", found, last.producerID))
+	}
+	return found, nil
+}
+
+type transaction struct {
+	state      string
+	producerID int64
+	epoch      int16
+	began      int64
+}
+
+func (c *Client) lastTransaction(ctx context.Context, of coordinator) (last transaction, err error) {
+	request := newer{&kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{of.key}}}
+	_, err = callCoordinator(ctx, c, of, request, func(response newerResponse) (codes []int16) {
+		for _, described := range response.Response.(*kmsg.DescribeTransactionsResponse).TransactionStates {
+			last, codes = transaction{described.State, described.ProducerID, described.ProducerEpoch, described.StartTimestamp}, append(codes, described.ErrorCode)
+		}
+		return codes
+	})
+	return last, err
+}
+
+// stillOpen returns the part of a footprint in which a producer has an open transaction.
+func (c *Client) stillOpen(ctx context.Context, producerID int64, within Footprint) (open Footprint, err error) {
+	if _, err := c.Committed(ctx, within.Group, within.Offsets); errors.Is(err, kafka.UnstableOffsetCommit) {
+		open.Group = within.Group
+	} else if err != nil {
+		return open, err
+	}
+	byLeader, err := c.byLeader(ctx, within.Partitions)
+	if err != nil {
+		return open, err
+	}
+	for leader, led := range byLeader {
+		request := &kmsg.DescribeProducersRequest{}
+		for name, indexes := range byTopic(led) {
+			request.Topics = append(request.Topics, kmsg.DescribeProducersRequestTopic{Topic: name, Partitions: indexes})
+		}
+		response, err := call[newerResponse](ctx, c, leader, newer{request})
+		if errors.Is(err, errors.ErrUnsupported) {
+			continue
+		} else if err != nil {
+			return open, err
+		}
+		for _, topic := range response.Response.(*kmsg.DescribeProducersResponse).Topics {
+			for _, answer := range topic.Partitions {
+				partition := Partition{topic.Topic, answer.Partition}
+				if err := c.checkLeader(partition, answer.ErrorCode); err != nil {
+					return open, err
+				}
+				for _, active := range answer.ActiveProducers {
+					if active.ProducerID == producerID && active.CurrentTxnStartOffset >= 0 {
+						open.Partitions = append(open.Partitions, partition)
+					}
+				}
+			}
+		}
+	}
+	return open, nil
+}
