@@ -216,6 +216,12 @@ func TestACommitThatMissedAPartitionIsFinishedAtOnce(t *testing.T) {
 		}
 		return nil, nil, false
 	})
+	cluster.ControlKey(kmsg.DescribeTransactions.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		response := request.ResponseKind().(*kmsg.DescribeTransactionsResponse)
+		response.TransactionStates = []kmsg.DescribeTransactionsResponseTransactionState{{State: "CompleteCommit", ProducerID: producer.Load()}}
+		return response, nil, commits.Load() == 1
+	})
 	cluster.ControlKey(kmsg.DescribeProducers.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		response := request.ResponseKind().(*kmsg.DescribeProducersResponse)

@@ -84,10 +84,10 @@ func (t *transactionalTarget) finishLastTransaction(ctx context.Context) error {
 	if unfinished == nil {
 		return err
 	}
-	t.env.Log.Warn(unfinished.String()+"; finishing it", "sink", t.identity())
 	if err := t.persist(ctx, func() error { return unfinished.Finish(ctx) }); err != nil {
 		return err
 	}
+	t.env.Log.Warn(unfinished.String()+"; weir has finished it", "sink", t.identity())
 	return retry.Transient(errors.New(unfinished.String())) // The broker may have left this one open too.
 }
 

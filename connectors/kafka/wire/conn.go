@@ -120,9 +120,9 @@ func exchange[Response protocol.Message](ctx context.Context, c *conn, request p
 	_ = c.socket.SetDeadline(c.lastUsed.Add(timeout))
 	defer context.AfterFunc(ctx, c.close)()
 	c.correlation++
-	version, known := c.versions[request.ApiKey()]
+	version, known := c.versions[keyOf(request)]
 	if !known && c.versions != nil {
-		return response, fmt.Errorf("%w: it takes no %v request", errors.ErrUnsupported, request.ApiKey())
+		return response, fmt.Errorf("%w: it takes no %v request", errors.ErrUnsupported, keyOf(request))
 	}
 	if err := writeRequest(c.socket, version, c.correlation, c.clientID, request); err != nil {
 		return response, c.writeError(ctx, err)
@@ -137,7 +137,7 @@ func exchange[Response protocol.Message](ctx context.Context, c *conn, request p
 	case int32(binary.BigEndian.Uint32(head[4:])) != c.correlation:
 		return response, errors.New("the answer is not in Kafka's protocol; check the address")
 	}
-	message, err := readResponse(c.reader, version, request)
+	_, message, err := protocol.ReadResponse(c.reader, request.ApiKey(), version)
 	if err != nil {
 		return response, c.readError(ctx, request, err)
 	}
@@ -159,7 +159,7 @@ func (c *conn) writeError(ctx context.Context, err error) error {
 func (c *conn) readError(ctx context.Context, request protocol.Message, err error) error {
 	switch {
 	case ctx.Err() != nil:
-		return retry.Transient(fmt.Errorf("no answer to %v: %w", request.ApiKey(), ctx.Err()))
+		return retry.Transient(fmt.Errorf("no answer to %v: %w", keyOf(request), ctx.Err()))
 	case errors.Is(err, io.EOF) && c.correlation <= 2:
 		// This is how a SASL port treats a client that did not log in.
 		return retry.Transient(errors.New("the broker hung up on a new connection; if it is running, check security.protocol"))

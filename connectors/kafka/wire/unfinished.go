@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // From Kafka 4.3 on, a coordinator takes a partition without a leader for a deleted one, and completes a transaction
 // without telling it. There the transaction stays open, and would share the fate of the producer's next: aborted
 // records would show, and committed ones vanish. So no transaction may begin until the one before has ended everywhere.
+
+const completeCommit, completeAbort = "CompleteCommit", "CompleteAbort"
 
 // Footprint is where a transactional ID may have written.
 type Footprint struct {
@@ -25,9 +26,9 @@ type Footprint struct {
 // Unfinished is a transaction that its coordinator has completed, but that is still open in a part of its footprint.
 type Unfinished struct {
 	// producer stands in for the one that wrote it.
-	producer  *Producer
-	committed bool
-	open      Footprint
+	producer *Producer
+	state    string
+	open     Footprint
 }
 
 func (u *Unfinished) String() string {
@@ -44,6 +45,10 @@ func (u *Unfinished) String() string {
 // Finish tells the places where the transaction is open how it ended, by means of an empty transaction that ends
 // likewise. It may be repeated, but the ID then needs a new producer, which fences any request that is still under way.
 func (u *Unfinished) Finish(ctx context.Context) error {
+	if u.state != completeCommit && u.state != completeAbort {
+		return u.producer.coordinator.wrap(fmt.Errorf("%v, and no longer knows whether it was committed; "+
+			"end it with kafka-transactions.sh abort (the producer ID is %d), and check the topic's last records", u, u.producer.id))
+	}
 	if u.open.Group != "" {
 		if err := u.producer.enlistGroup(ctx, u.open.Group); err != nil {
 			return err
@@ -52,7 +57,7 @@ func (u *Unfinished) Finish(ctx context.Context) error {
 	if err := u.producer.enlist(ctx, u.open.Partitions); err != nil {
 		return err
 	}
-	return u.producer.End(ctx, u.committed)
+	return u.producer.End(ctx, u.state == completeCommit)
 }
 
 // FindUnfinished returns nil unless an ID's last transaction is unfinished. While that is being completed, the error is transient.
@@ -76,11 +81,7 @@ func (c *Client) FindUnfinished(ctx context.Context, transactionalID string, wit
 	} else if now != last { // What is open may be another process's new transaction.
 		return nil, of.wrap(check(int16(kafka.ConcurrentTransactions)))
 	}
-	found := &Unfinished{c.producerOf(of, last.producerID, last.epoch), last.state == "CompleteCommit", open}
-	if last.state == "Empty" {
-		return nil, of.wrap(fmt.Errorf("%v, and no longer knows whether it was committed; end it with kafka-transactions.sh abort (the producer ID is %d), and check the topic's last records", found, last.producerID))
-	}
-	return found, nil
+	return &Unfinished{c.producerOf(of, last.producerID, last.epoch), last.state, open}, nil
 }
 
 type transaction struct {
@@ -91,10 +92,10 @@ type transaction struct {
 }
 
 func (c *Client) lastTransaction(ctx context.Context, of coordinator) (last transaction, err error) {
-	request := newer{&kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{of.key}}}
-	_, err = callCoordinator(ctx, c, of, request, func(response newerResponse) (codes []int16) {
-		for _, described := range response.Response.(*kmsg.DescribeTransactionsResponse).TransactionStates {
-			last, codes = transaction{described.State, described.ProducerID, described.ProducerEpoch, described.StartTimestamp}, append(codes, described.ErrorCode)
+	request := &describeTransactionsRequest{IDs: []string{of.key}}
+	_, err = callCoordinator(ctx, c, of, request, func(response *describeTransactionsResponse) (codes []int16) {
+		for _, described := range response.Transactions {
+			last, codes = transaction{described.State, described.ProducerID, described.ProducerEpoch, described.StartTimeMs}, append(codes, described.ErrorCode)
 		}
 		return codes
 	})
@@ -113,24 +114,24 @@ func (c *Client) stillOpen(ctx context.Context, producerID int64, within Footpri
 		return open, err
 	}
 	for leader, led := range byLeader {
-		request := &kmsg.DescribeProducersRequest{}
+		request := &describeProducersRequest{}
 		for name, indexes := range byTopic(led) {
-			request.Topics = append(request.Topics, kmsg.DescribeProducersRequestTopic{Topic: name, Partitions: indexes})
+			request.Topics = append(request.Topics, ofTopic[int32]{Name: name, Partitions: indexes})
 		}
-		response, err := call[newerResponse](ctx, c, leader, newer{request})
+		response, err := call[*describeProducersResponse](ctx, c, leader, request)
 		if errors.Is(err, errors.ErrUnsupported) {
 			continue
 		} else if err != nil {
 			return open, err
 		}
-		for _, topic := range response.Response.(*kmsg.DescribeProducersResponse).Topics {
+		for _, topic := range response.Topics {
 			for _, answer := range topic.Partitions {
-				partition := Partition{topic.Topic, answer.Partition}
+				partition := Partition{topic.Name, answer.Index}
 				if err := c.checkLeader(partition, answer.ErrorCode); err != nil {
 					return open, err
 				}
-				for _, active := range answer.ActiveProducers {
-					if active.ProducerID == producerID && active.CurrentTxnStartOffset >= 0 {
+				for _, active := range answer.Producers {
+					if active.ID == producerID && active.OpenSince >= 0 {
 						open.Partitions = append(open.Partitions, partition)
 					}
 				}
