@@ -125,7 +125,24 @@ func (s *source) placePartitions(ctx context.Context, topics []wire.Topic, resum
 			return nil, outOfRange(p.id, p.next, earliest[p.id], latest[p.id])
 		}
 	}
-	return partitions, nil
+	return partitions, s.noteStartEpochs(ctx, partitions, earliest)
+}
+
+// noteStartEpochs gives a leader epoch to each start that has none, since a log may be cut back before anything is read from it.
+func (s *source) noteStartEpochs(ctx context.Context, partitions []*partition, earliest offsets) error {
+	starts := offsets{}
+	for _, p := range partitions {
+		if !p.absent && p.nextEpoch == wire.NoEpoch && p.next > earliest[p.id] && p.next < p.end {
+			starts[p.id] = p.next
+		}
+	}
+	epochs, err := s.kafka.EpochsBefore(ctx, starts, wire.FetchLimits{PartitionBytes: 64 << 10, AllBytes: readAhead})
+	for _, p := range partitions {
+		if epoch, found := epochs[p.id]; found {
+			p.takenEpoch, p.nextEpoch = epoch, epoch
+		}
+	}
+	return err
 }
 
 func outOfRange(id wire.Partition, offset, earliest, latest int64) error {

@@ -42,6 +42,8 @@ func TestALogThatWasCutBackIsRefused(t *testing.T) {
 	r.take(2)
 	weirtest.Must(t, r.Close())
 	running := read(t, p.table(topic), r.checkpoint()...)
+	unread := read(t, p.table(topic, "scan.startup.mode", "latest-offset"))
+	weirtest.Must(t, unread.Close())
 
 	mend := p.shutdown()
 	weirtest.Must(t, os.Truncate(segment, kept.Size()))
@@ -51,6 +53,7 @@ func TestALogThatWasCutBackIsRefused(t *testing.T) {
 
 	weirtest.Fails(t, running.failure(), "was cut back to before offset 2")
 	weirtest.Fails(t, read(t, p.table(topic), r.checkpoint()...).failure(), "was cut back to before offset 2")
+	weirtest.Fails(t, read(t, p.table(topic), unread.checkpoint()...).failure(), "was cut back to before offset 2")
 	weirtest.Same(t, read(t, p.table(topic), before...).take(2), "would be skipped", "new")
 }
 

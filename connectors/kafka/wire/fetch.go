@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol/fetch"
+
+	"github.com/weirstream/weir/connectors/retry"
 )
 
 // Isolation says whether a reader sees transactions that are open or aborted.
@@ -134,6 +137,39 @@ func (c *Client) checkSameLog(ctx context.Context, leader string, from Place, fo
 		}
 	}
 	return nil
+}
+
+// EpochsBefore returns the leader epoch that a reader would have if it had read up to each offset, where the log tells.
+func (c *Client) EpochsBefore(ctx context.Context, offsets map[Partition]int64, limits FetchLimits) (map[Partition]int32, error) {
+	byLeader, err := c.byLeader(ctx, slices.SortedFunc(maps.Keys(offsets), Partition.Compare))
+	if err != nil {
+		return nil, err
+	}
+	epochs := map[Partition]int32{}
+	for leader, led := range byLeader {
+		var places []Place
+		for _, partition := range led {
+			places = append(places, Place{Cursor{partition, offsets[partition] - 1}, NoEpoch})
+		}
+		// A fetch gives at least one partition its first batch, if any has one.
+		for asked := 0; len(places) > 0 && len(places) != asked; {
+			asked = len(places)
+			results, err := c.Fetch(ctx, leader, places, limits)
+			if err != nil {
+				return nil, err
+			}
+			for partition, result := range results {
+				if retry.IsTransient(result.Err) { // Any other fault is for the reader to meet.
+					return nil, result.Err
+				}
+				if result.Next >= offsets[partition] {
+					epochs[partition] = result.firstEpoch
+				}
+			}
+			places = slices.DeleteFunc(places, func(p Place) bool { return results[p.Partition].Next > p.Offset })
+		}
+	}
+	return epochs, nil
 }
 
 // CutBack is the error of a reader whose place now lies among other records than those that it has read.
