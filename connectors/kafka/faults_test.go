@@ -4,10 +4,10 @@ import (
 	"errors"
 	"net"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
@@ -57,6 +57,13 @@ func TestAPositionMustBeInTheLogsOwnLeaderEpoch(t *testing.T) {
 	p.put(topic, 0, "b", "c")
 	weirtest.Same(t, r.take(3), "a", "b", "c")
 	weirtest.Same(t, read(t, p.table(topic), position).take(2), "b", "c")
+
+	for offset, epoch := range map[string]string{"1": "epoch=0", "3": "epoch=1"} {
+		start := read(t, p.table(topic, "scan.startup.mode", "specific-offsets", "scan.startup.specific-offsets", "partition:0,offset:"+offset)).checkpoint()[0]
+		if !strings.Contains(start.Note, epoch) {
+			t.Errorf("a start at offset %s has the note %q, want %s", offset, start.Note, epoch)
+		}
+	}
 
 	position.Offset = 2
 	weirtest.Fails(t, read(t, p.table(topic), position).failure(), "was cut back to before offset 2")
@@ -188,6 +195,21 @@ func TestWrongAdvertisedAddressFailsAtStart(t *testing.T) {
 	weirtest.Fails(t, err, "check the broker's advertised.listeners")
 }
 
+func TestATopicThatMayNotBeWrittenFailsAtStart(t *testing.T) {
+	t.Parallel()
+	cluster := startFake(t, kfake.NumBrokers(1))
+	p := peerAt(t, cluster.ListenAddrs()[0])
+	topic := p.topic(1)
+	cluster.ControlKey(kmsg.AddPartitionsToTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.AddPartitionsToTxnResponse)
+		refused := []kmsg.AddPartitionsToTxnResponseTopicPartition{{ErrorCode: kerr.TopicAuthorizationFailed.Code}}
+		response.Topics = []kmsg.AddPartitionsToTxnResponseTopic{{Topic: topic, Partitions: refused}}
+		return response, nil, true
+	})
+	_, err := tryWriting(t, p.table(topic), environment(t), nil)
+	weirtest.Fails(t, err, "allow Read and Write on the topic")
+}
+
 // hangingUp returns the address of a server that closes each connection.
 func hangingUp(t *testing.T) *net.TCPAddr {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -199,39 +221,4 @@ func hangingUp(t *testing.T) *net.TCPAddr {
 		}
 	}()
 	return listener.Addr().(*net.TCPAddr)
-}
-
-// The next transaction would decide the fate of what is open, so a commit does not return before it is finished.
-func TestACommitThatMissedAPartitionIsFinishedAtOnce(t *testing.T) {
-	t.Parallel()
-	cluster := startFake(t, kfake.NumBrokers(1))
-	p := peerAt(t, cluster.ListenAddrs()[0])
-	topic := p.topic(1)
-	w := write(t, p.table(topic), environment(t))
-	var producer, commits atomic.Int64
-	cluster.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		if end := request.(*kmsg.EndTxnRequest); end.Commit {
-			producer.Store(end.ProducerID)
-			commits.Add(1)
-		}
-		return nil, nil, false
-	})
-	cluster.ControlKey(kmsg.DescribeTransactions.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		cluster.KeepControl()
-		response := request.ResponseKind().(*kmsg.DescribeTransactionsResponse)
-		response.TransactionStates = []kmsg.DescribeTransactionsResponseTransactionState{{State: "CompleteCommit", ProducerID: producer.Load()}}
-		return response, nil, commits.Load() == 1
-	})
-	cluster.ControlKey(kmsg.DescribeProducers.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		cluster.KeepControl()
-		response := request.ResponseKind().(*kmsg.DescribeProducersResponse)
-		open := kmsg.DescribeProducersResponseTopicPartition{ActiveProducers: []kmsg.DescribeProducersResponseTopicPartitionActiveProducer{{ProducerID: producer.Load()}}}
-		response.Topics = []kmsg.DescribeProducersResponseTopic{{Topic: topic, Partitions: []kmsg.DescribeProducersResponseTopicPartition{open}}}
-		return response, nil, commits.Load() == 1
-	})
-	w.rows("a").commit(1)
-	if commits.Load() != 2 {
-		t.Errorf("got %d commits, want the first and one that finishes it", commits.Load())
-	}
-	weirtest.Same(t, p.values(topic), "a")
 }

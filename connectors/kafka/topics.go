@@ -39,6 +39,9 @@ func (s *settings) describeTopics(ctx context.Context, client *wire.Client, crea
 			return nil, s.missingTopic(ctx, client, topic.Name)
 		}
 	}
+	if errors.Is(err, kafkago.TopicAuthorizationFailed) {
+		return nil, fmt.Errorf("%w; check its name, and that ACLs allow this user Read on it, and for a sink Write", err)
+	}
 	return topics, err
 }
 

@@ -41,7 +41,12 @@ func (t *transactionalTarget) Open(ctx context.Context, env connectors.Env) erro
 	}
 	t.sender, t.markerAt = t.newSender(), wire.Partition{Topic: names[0]}
 	t.id = t.sink.idPrefix + "-" + env.Job + "-" + env.Step
-	return nil
+	if t.pattern != nil { // It may match topics that no row names.
+		return nil
+	}
+	brief, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	return t.advise(t.kafka.CheckWritable(brief, t.id, t.markerPlaces()))
 }
 
 func (t *transactionalTarget) Fence(ctx context.Context) (marker epochs.Marker, err error) {
@@ -49,6 +54,10 @@ func (t *transactionalTarget) Fence(ctx context.Context) (marker epochs.Marker, 
 		return marker, t.advise(err)
 	}
 	if t.sender.producer, err = t.kafka.NewProducer(ctx, t.id, t.transactionTimeout); err != nil {
+		return marker, t.advise(err)
+	}
+	// A transaction may have ended between the two steps above.
+	if err := t.finishLastTransaction(ctx); err != nil {
 		return marker, t.advise(err)
 	}
 	err = t.persist(ctx, func() error {
@@ -84,7 +93,7 @@ func (t *transactionalTarget) finishLastTransaction(ctx context.Context) error {
 	if unfinished == nil {
 		return err
 	}
-	if err := t.persist(ctx, func() error { return unfinished.Finish(ctx) }); err != nil {
+	if err := unfinished.Finish(ctx); err != nil {
 		return err
 	}
 	t.env.Log.Warn(unfinished.String()+"; weir has finished it", "sink", t.identity())

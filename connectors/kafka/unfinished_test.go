@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/connectors"
 	"github.com/weirstream/weir/internal/weirtest"
@@ -64,15 +66,34 @@ func (h *halfTold) open() (*writing, error) {
 	return tryWriting(h.t, h.table(h.topic, "sink.partitioner", "round-robin"), h.env, h.checkpoint)
 }
 
+// beginToFinish does what a process has done that is killed just before it finishes the commit.
+func (h *halfTold) beginToFinish(timeoutMs int32) {
+	client := h.client()
+	var producer *kmsg.InitProducerIDResponse
+	weirtest.Eventually(h.t, "there is a producer", func() bool {
+		var err error
+		request := kmsg.InitProducerIDRequest{TransactionalID: new(h.id()), TransactionTimeoutMillis: timeoutMs, ProducerID: -1, ProducerEpoch: -1}
+		producer, err = request.RequestWith(h.t.Context(), client)
+		return err == nil && producer.ErrorCode == 0
+	})
+	request := kmsg.AddPartitionsToTxnRequest{
+		TransactionalID: h.id(), ProducerID: producer.ProducerID, ProducerEpoch: producer.ProducerEpoch,
+		Topics: []kmsg.AddPartitionsToTxnRequestTopic{{Topic: h.topic, Partitions: []int32{0}}},
+	}
+	response, err := request.RequestWith(h.t.Context(), client)
+	weirtest.Must(h.t, err)
+	weirtest.Must(h.t, kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode))
+}
+
 func TestATransactionThatKafkaLeftOpenEndsAsItWasDecided(t *testing.T) {
 	p := newPeer(t)
-	aborted, forgotten := p.halfTold(false), p.halfTold(false)
+	aborted, forgotten, interrupted, expired := p.halfTold(false), p.halfTold(false), p.halfTold(true), p.halfTold(true)
 	_, _, err := forgotten.producer().ProducerID(t.Context())
 	weirtest.Must(t, err)
 	committed := p.halfTold(true) // Last, so that its marker ends the log of offsets.
 
 	mend := p.shutdown()
-	for _, h := range []*halfTold{aborted, forgotten, committed} {
+	for _, h := range []*halfTold{aborted, forgotten, interrupted, expired, committed} {
 		dropLastBatch(t, segmentOf(t, h.topic, 0))
 	}
 	offsets, err := filepath.Glob(filepath.Join(servicetest.Env(t, "WEIR_KAFKA_LOGS"), "__consumer_offsets-*", "*.log"))
@@ -84,7 +105,10 @@ func TestATransactionThatKafkaLeftOpenEndsAsItWasDecided(t *testing.T) {
 	}
 	mend()
 
-	for _, h := range []*halfTold{aborted, committed} {
+	interrupted.beginToFinish(59_999)
+	expired.beginToFinish(1)
+
+	for _, h := range []*halfTold{aborted, interrupted, committed} {
 		p.awaitLeaders(h.topic, 2)
 		if _, open := p.ends(h.topic); !open {
 			t.Fatal("the test left no transaction open")
@@ -97,4 +121,10 @@ func TestATransactionThatKafkaLeftOpenEndsAsItWasDecided(t *testing.T) {
 	}
 	_, err = forgotten.open()
 	weirtest.Fails(t, err, "left a transaction open in partition "+forgotten.topic+"-0, and no longer knows whether it was committed")
+
+	p.settled(expired.topic)
+	_, err = expired.open()
+	weirtest.Fails(t, err, "records of the last checkpoint may be missing")
+	_, err = expired.open()
+	weirtest.Must(t, err)
 }

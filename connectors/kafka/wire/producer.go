@@ -47,11 +47,17 @@ func (c *Client) PlainProducer() *Producer {
 // NewProducer gets a producer ID. With a transactional ID, it fences every
 // earlier producer of that ID and aborts its open transaction.
 func (c *Client) NewProducer(ctx context.Context, transactionalID string, timeout time.Duration) (*Producer, error) {
-	request := &initproducerid.Request{TransactionalID: transactionalID, TransactionTimeoutMs: int32(timeout.Milliseconds()), ProducerID: -1, ProducerEpoch: -1}
-	of := coordinator{key: transactionalID, transactional: true}
+	even := max(int32(timeout.Milliseconds())&^1, 2) // An odd timeout marks a producer that finishes another's commit.
+	return c.producerOf(coordinator{key: transactionalID, transactional: true}, -1, -1).successor(ctx, even)
+}
+
+// successor returns the next producer of a transactional ID. If p has an ID, p must be the current one.
+func (p *Producer) successor(ctx context.Context, timeoutMs int32) (*Producer, error) {
+	c, of := p.client, p.coordinator
+	request := &initproducerid.Request{TransactionalID: of.key, TransactionTimeoutMs: timeoutMs, ProducerID: p.id, ProducerEpoch: p.epoch}
 	var response *initproducerid.Response
 	var err error
-	if transactionalID != "" {
+	if of.key != "" {
 		response, err = callCoordinator(ctx, c, of, request, func(r *initproducerid.Response) []int16 { return []int16{r.ErrorCode} })
 	} else if response, err = callAny[*initproducerid.Response](ctx, c, request); err == nil {
 		err = check(response.ErrorCode)
@@ -209,6 +215,16 @@ func (p *Producer) enlist(ctx context.Context, partitions []Partition) error {
 		p.enlisted[partition] = err == nil
 	}
 	return err
+}
+
+// CheckWritable fails if ACLs forbid a transactional ID to write to partitions. It begins no transaction: a broker
+// checks the rights before it finds that there is no such producer.
+func (c *Client) CheckWritable(ctx context.Context, transactionalID string, partitions []Partition) error {
+	err := c.producerOf(coordinator{key: transactionalID, transactional: true}, -1, -1).enlist(ctx, partitions)
+	if errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, kafka.TransactionalIDAuthorizationFailed) {
+		return err
+	}
+	return nil
 }
 
 // Enlisted returns the partitions of the open transaction.
