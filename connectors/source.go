@@ -42,6 +42,8 @@ type SourceInfo struct {
 	// IdleTimeout, if set, replaces the job's. FollowClock lets event time follow the clock while all is idle.
 	IdleTimeout time.Duration
 	FollowClock bool
+	// Vouches says that a partition may have records that the source has not heard of; see Chunk.Vouched.
+	Vouches bool
 }
 
 // Position is how far one partition has been read.
@@ -71,6 +73,9 @@ type Chunk struct {
 	// Live, if not nil, lists the partitions that hold the watermark from the end of this chunk on, until another
 	// chunk says otherwise. The first chunk has it, and there it holds from the chunk's start. The host keeps the slice.
 	Live []Partition
+	// Vouched says that Partition has been found caught up at some time after its last such chunk. If the source
+	// Vouches, time goes past an idle partition only as far as any had come by then.
+	Vouched bool
 	// Bytes is the size of the input in this chunk, and Backlog the records, or for files the bytes, known to wait.
 	Bytes, Backlog int64
 }

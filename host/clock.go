@@ -13,6 +13,8 @@ type clock struct {
 	idleTimeout int64
 	// follow lets the watermark follow processing time while every partition is idle.
 	follow bool
+	// vouching lets time go past an idle partition only as far as that has been cleared.
+	vouching bool
 
 	mu         sync.Mutex
 	watermark  int64
@@ -26,11 +28,13 @@ type partition struct {
 	watermark, newest int64
 	// heard is the processing time of its last record, or of when it was first seen.
 	heard int64
+	// pledge is the greatest watermark when it was last vouched for, and cleared the pledge before that.
+	pledge, cleared int64
 }
 
-func newClock(idleTimeout int64, follow bool) *clock {
+func newClock(idleTimeout int64, source connectors.SourceInfo) *clock {
 	return &clock{
-		idleTimeout: idleTimeout, follow: follow,
+		idleTimeout: idleTimeout, follow: source.FollowClock, vouching: source.Vouches,
 		watermark: record.StartOfTime, newest: record.StartOfTime, partitions: map[string]*partition{},
 	}
 }
@@ -38,7 +42,7 @@ func newClock(idleTimeout int64, follow bool) *clock {
 func (c *clock) partition(name string, now int64) *partition {
 	p := c.partitions[name]
 	if p == nil {
-		p = &partition{watermark: record.StartOfTime, newest: record.StartOfTime}
+		p = &partition{watermark: record.StartOfTime, newest: record.StartOfTime, pledge: record.StartOfTime, cleared: record.StartOfTime}
 		c.partitions[name] = p
 	}
 	if p.heard == 0 {
@@ -47,12 +51,16 @@ func (c *clock) partition(name string, now int64) *partition {
 	return p
 }
 
-// limit returns the least watermark of the partitions other than except that hold time back, and whether any does.
+// limit returns how far the partitions other than except let time go, and whether any of them is not idle.
 func (c *clock) limit(except *partition, now int64) (least int64, held bool) {
 	least = record.EndOfTime
 	for _, l := range c.live {
-		if p := c.partition(l.Name, now); p != except && (!l.CaughtUp || now-p.heard < c.idleTimeout) {
+		switch p := c.partition(l.Name, now); {
+		case p == except:
+		case !l.CaughtUp || now-p.heard < c.idleTimeout:
 			least, held = min(least, p.watermark), true
+		case c.vouching:
+			least = min(least, max(p.watermark, p.cleared))
 		}
 	}
 	return least, held
@@ -85,19 +93,20 @@ func (c *clock) endChunk(t *task) (watermark int64, idle bool) {
 	if t.Live != nil {
 		c.live = t.Live
 	}
+	if t.Vouched {
+		p := c.partition(t.Partition, t.now)
+		p.cleared = p.pledge
+		p.pledge, _ = c.furthest()
+	}
 	least, held := c.limit(nil, t.now)
 	if c.live == nil {
 		// A tick has come before the source's first chunk, which says which partitions there are.
 		least, held = record.StartOfTime, true
 	} else if !held {
 		// Nothing holds time back, so it goes as far as any partition has seen, as in Flink.
-		least = record.StartOfTime
-		var heard int64
-		for _, p := range c.partitions {
-			least, heard = max(least, p.watermark), max(heard, p.heard)
-		}
-		if c.follow && least != record.StartOfTime {
-			least += t.now - heard
+		greatest, heard := c.furthest()
+		if least = min(least, greatest); c.follow && greatest != record.StartOfTime {
+			least = greatest + t.now - heard
 		}
 	}
 	for _, p := range t.Progress {
@@ -109,6 +118,15 @@ func (c *clock) endChunk(t *task) (watermark int64, idle bool) {
 		c.watermark = record.EndOfTime
 	}
 	return c.watermark, !held
+}
+
+// furthest returns the greatest watermark of any partition, and when any was last heard.
+func (c *clock) furthest() (watermark, heard int64) {
+	watermark = record.StartOfTime
+	for _, p := range c.partitions {
+		watermark, heard = max(watermark, p.watermark), max(heard, p.heard)
+	}
+	return watermark, heard
 }
 
 func (c *clock) partitionWatermark(name string) int64 {

@@ -36,7 +36,7 @@ func (j *Job) newTimeStep(n *node, op *plan.Time, source *input) *timeStep {
 	if op.Watermark == plan.BySource {
 		idle = math.MaxInt64 // Such a source moves the watermark of an idle partition itself.
 	}
-	t := &timeStep{node: n, op: op, source: source.step, endless: !source.info.Bounded, clock: newClock(idle.Milliseconds(), source.info.FollowClock)}
+	t := &timeStep{node: n, op: op, source: source.step, endless: !source.info.Bounded, clock: newClock(idle.Milliseconds(), source.info)}
 	source.clock.CompareAndSwap(nil, t.clock)
 	return t
 }

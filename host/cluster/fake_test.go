@@ -28,14 +28,17 @@ func brokerAddress(t *testing.T) string {
 
 // The idle task goes on checkpointing while it hears nothing of its partition, as it would after any stall.
 func TestATaskThatHasNotSeenItsInputLetsNoTimePass(t *testing.T) {
-	w := newWorld(t)
-	p, in, sums := w.idleJob()
-	stored, _ := fakes.Load(t)
+	t.Parallel()
+	onIdleJobs(t, stallTheIdlePartition)
+}
+
+func stallTheIdlePartition(j *idleJob) {
+	stored, _ := fakes.Load(j.T)
 	brokers, stalled, resume := stored.(*kfake.Cluster), make(chan struct{}), make(chan struct{})
 	var stall sync.Once
 	brokers.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		if slices.ContainsFunc(request.(*kmsg.FetchRequest).Topics, func(topic kmsg.FetchRequestTopic) bool {
-			return topic.Topic == in && topic.Partitions[0].Partition == 1
+			return topic.Topic == j.in && topic.Partitions[0].Partition == 1
 		}) {
 			stall.Do(func() { close(stalled) })
 			brokers.SleepControl(func() { <-resume })
@@ -43,11 +46,11 @@ func TestATaskThatHasNotSeenItsInputLetsNoTimePass(t *testing.T) {
 		return nil, nil, false
 	})
 	<-stalled
-	w.send(in, 1, reading("a", 2600, 4))
-	w.send(in, 0, reading("a", 5500, 8))
+	j.sendReading(1, 2600, 4)
+	j.sendReading(0, 5500, 8)
 	time.Sleep(1500 * time.Millisecond)
 	close(resume)
-	p.Await("the second window", func() bool { return len(sums.soFar()) == 2 })
-	stop(p)
-	w.same("sums", sums.all(), []string{sum("a", 0, 1), sum("a", 2, 6)})
+	j.process.Await("the second window", func() bool { return len(j.sums.soFar()) == 2 })
+	stop(j.process)
+	j.same("sums", j.sums.all(), []string{sum("a", 0, 1), sum("a", 2, 6)})
 }

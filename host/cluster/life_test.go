@@ -60,17 +60,14 @@ func TestIdleAndAddedPartitions(t *testing.T) {
 	w.same("sums", sums.all(), []string{sum("a", 0, 1), sum("a", 2, 6), sum("a", 5, 20_008), sum("b", 5, 20_000), sum("a", 6, 192)})
 }
 
-// The time step then comes after a shuffle, and most of its tasks get no row at all.
+// Most tasks of the time step get no row at all.
 func TestWindowsCloseOverAChangelogThatGoesOn(t *testing.T) {
 	w := newWorld(t)
 	in, out := w.topic("in", 2), w.topic("out", 1)
 	sums := w.follow(out)
-	script := strings.NewReplacer("SECOND) WITH", "SECOND, PRIMARY KEY (ts) NOT ENFORCED) WITH", "'json', 'scan", "'debezium-json', 'scan",
-		"TABLE(TUMBLE(TABLE readings, DESCRIPTOR(at_time), INTERVAL '1' SECOND))", "readings", "window_start, window_end", "TUMBLE(at_time, INTERVAL '1' SECOND)",
-	).Replace(strings.Join(w.lines(w.sumsScript(in, "", out)), ""))
 	w.send(in, 0, `{"op":"c","after":`+reading("a", 0, 1)+`}`, `{"op":"u","before":`+reading("a", 0, 1)+`,"after":`+reading("a", 0, 5)+`}`,
 		`{"op":"c","after":`+reading("a", 3000, 1)+`}`)
-	p := w.join("sql", w.write("changes.sql", script), "--idle-timeout", "300ms")
+	p := w.join("sql", w.changelogScript(in, out), "--idle-timeout", "300ms")
 	sums.await(p, sum("a", 0, 5))
 	stop(p)
 }

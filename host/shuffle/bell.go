@@ -28,18 +28,24 @@ type bell struct {
 func (b *bell) run(ctx context.Context) {
 	at := wire.Partition{Topic: b.route.Topic}
 	for retry.Sleep(ctx, bellInterval) == nil {
-		limited, cancel := context.WithTimeout(ctx, bellPatience)
-		if b.due.Swap(false) && b.route.Brokers.Commit(limited, b.route.BellGroup, []wire.Cursor{{Partition: at, Offset: rand.Int64()}}, "") != nil {
+		if b.due.Swap(false) && b.route.ring(ctx) != nil {
 			b.due.Store(true)
 		}
 		if b.listening.Load() {
+			limited, cancel := context.WithTimeout(ctx, bellPatience)
 			// A bell that cannot be heard may be ringing.
 			found, err := b.route.Brokers.Committed(limited, b.route.BellGroup, []wire.Partition{at})
 			if err != nil || found[at].Offset != b.last {
 				b.heard.Store(true)
 			}
 			b.last = found[at].Offset
+			cancel()
 		}
-		cancel()
 	}
+}
+
+func (r *Route) ring(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, bellPatience)
+	defer cancel()
+	return r.Brokers.Commit(ctx, r.BellGroup, []wire.Cursor{{Partition: wire.Partition{Topic: r.Topic}, Offset: rand.Int64()}}, "")
 }

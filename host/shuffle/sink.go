@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/connectors"
@@ -30,8 +31,10 @@ type sink struct {
 	// reported is what the last report said, and reportedAt a time by which it was committed, or else zero.
 	reached, reported connectors.Progress
 	reportedAt        time.Time
-	// moved says that it differed from the one before.
+	// moved says that the epoch being prepared or committed may move a receiver's time, and so needs a ring.
 	moved bool
+	// sentRows says that the open epoch has rows from which a later step takes the time.
+	sentRows atomic.Bool
 	// owed counts the reports that barriers have yet to send.
 	owed     int
 	bell     bell
@@ -63,7 +66,7 @@ func (s *sink) Open(ctx context.Context, env connectors.Env, state io.Reader) er
 	}
 	s.reportedAt = time.Now()
 	// The last owner may have died between its report and its ring.
-	if s.bell.due.Store(true); s.route.EventTime {
+	if s.bell.due.Store(true); s.route.EventTime || s.route.TimedLater {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		var ringing sync.WaitGroup
 		ringing.Go(func() { s.bell.run(ctx) })
@@ -84,6 +87,9 @@ func (s *sink) Relay(w *plan.Worker, b *record.Batch, about connectors.Provenanc
 	sp := plan.Local(w, s, s.newSplitter)
 	sp.marks, sp.stragglers = sp.marks[:0], sp.stragglers[:0]
 	clear(sp.originals)
+	if s.route.TimedLater && b.Len > 0 {
+		s.sentRows.Store(true)
+	}
 	if s.route.EventTime {
 		for _, origin := range b.Origins {
 			sp.marks = append(sp.marks, about.Watermark(origin))
@@ -143,9 +149,10 @@ func (s *sink) Reach(p connectors.Progress) bool {
 		p.Watermark = s.reached.Watermark
 	}
 	p.CaughtUp = p.CaughtUp && s.route.TimedLater
-	s.bell.listening.Store(p.Idle)
+	resting := p.Idle || p.CaughtUp
+	s.bell.listening.Store(resting)
 	switch changed := p != s.reached; {
-	case p.Idle && (s.bell.heard.Swap(false) || changed):
+	case resting && (s.bell.heard.Swap(false) || changed):
 		s.owed = 2 // One takes the pledge, and the next releases it; see senders.hear.
 	case changed:
 		s.owed = 1
@@ -154,11 +161,16 @@ func (s *sink) Reach(p connectors.Progress) bool {
 	return s.owed > 0
 }
 
-// mustReport lets an idle sender report only if it has seen its input empty since its last report was committed.
+// mustReport lets a sender that may count as idle report only if it has seen its input empty since its last report was committed.
 // Otherwise that commit, the fetch or the process may have stalled while records came and the other senders moved on.
 func (s *sink) mustReport() bool {
-	if s.reached.Idle && !s.reached.End {
+	switch {
+	case s.reached.End:
+	case s.reached.Idle:
 		return s.input.QuietSince(s.reportedAt)
+	case s.reached.CaughtUp && !s.route.EventTime:
+		// A busy sender is seldom quiet, but has just heard from its input.
+		return s.moved || s.input.QuietSince(s.reportedAt)
 	}
 	return s.owed > 0
 }
@@ -167,7 +179,7 @@ func (s *sink) Prepare(ctx context.Context, b connectors.Barrier, state io.Write
 	if err := s.flush(ctx); err != nil {
 		return err
 	}
-	if s.mustReport() {
+	if s.moved = s.sentRows.Swap(false); s.mustReport() {
 		if err := s.report(ctx); err != nil {
 			return err
 		}
@@ -176,13 +188,16 @@ func (s *sink) Prepare(ctx context.Context, b connectors.Barrier, state io.Write
 }
 
 func (s *sink) Commit(ctx context.Context) error {
-	err := s.Sink.Commit(ctx)
-	if err == nil && s.reportedAt.IsZero() {
-		if s.reportedAt = time.Now(); s.moved {
-			s.bell.due.Store(true)
-		}
+	if err := s.Sink.Commit(ctx); err != nil {
+		return err
 	}
-	return err
+	if s.reportedAt.IsZero() {
+		s.reportedAt = time.Now()
+	}
+	if s.moved {
+		s.bell.due.Store(true)
+	}
+	return nil
 }
 
 // flush sends the combined rows as if they had all come first, when none of their windows had fired.
@@ -209,7 +224,7 @@ func (s *sink) flush(ctx context.Context) error {
 }
 
 func (s *sink) report(ctx context.Context) error {
-	s.moved, s.reported, s.reportedAt, s.owed = s.reached != s.reported, s.reached, time.Time{}, max(s.owed-1, 0)
+	s.moved, s.reported, s.reportedAt, s.owed = s.moved || s.reached != s.reported, s.reached, time.Time{}, max(s.owed-1, 0)
 	h := s.header()
 	h.watermark = s.reached.Watermark
 	h.flags = flagIf(s.reached.Idle, idle) | flagIf(s.reached.CaughtUp, caughtUp) | flagIf(s.reached.End, ended)

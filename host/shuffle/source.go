@@ -52,7 +52,7 @@ type source struct {
 func (s *source) Info() connectors.SourceInfo {
 	return connectors.SourceInfo{
 		Identity: s.route.identity(), Guarantee: connectors.ExactlyOnce, Broker: true,
-		Bounded: s.input.Bounded, IdleTimeout: s.input.IdleTimeout, FollowClock: s.input.FollowClock,
+		Bounded: s.input.Bounded, IdleTimeout: s.input.IdleTimeout, FollowClock: s.input.FollowClock, Vouches: s.route.TimedLater,
 	}
 }
 
@@ -68,6 +68,9 @@ func (s *source) Open(ctx context.Context, env connectors.Env, resume []connecto
 	}
 	if s.position, err = s.raw.Open(ctx, env, s.position); err != nil {
 		return nil, err
+	}
+	if s.route.TimedLater && resume != nil {
+		_ = s.route.ring(ctx) // What the senders have vouched for is not in the checkpoint.
 	}
 	s.queue = append(s.queue, connectors.Chunk{Live: s.senders.live(false)})
 	return append(s.senders.positions(), s.position), nil
@@ -114,12 +117,14 @@ func (s *source) take(p piece) {
 	}
 	from := s.senders[p.sender]
 	if p.rows == 0 {
-		s.takeReport(from, p)
+		if s.takeReport(from, p); p.flags.has(caughtUp) {
+			s.queue = append(s.queue, connectors.Chunk{Partition: from.name, Vouched: true})
+		}
 		return
 	}
 	s.position = p.after
 	if last := len(s.queue) - 1; last >= 0 && s.queue[last].Partition == from.name {
-		if open := s.queue[last].Records.(*pieces); open.rows > 0 && open.rows < chunkRows {
+		if open, ok := s.queue[last].Records.(*pieces); ok && open.rows > 0 && open.rows < chunkRows {
 			open.list, open.rows, s.queue[last].Progress[0] = append(open.list, p), open.rows+p.rows, s.position
 			return
 		}
