@@ -120,6 +120,23 @@ func TestKeysHeadersTimestampsAndTopics(t *testing.T) {
 	}
 }
 
+func TestTheMarkerLeavesADeletedTopicOfAPattern(t *testing.T) {
+	t.Parallel()
+	p, stem, env := newPeer(t), uniqueName(), environment(t)
+	first, second := p.namedTopic(stem+"-1", 1), p.namedTopic(stem+"-2", 1)
+	table := withColumns(p.table("", "topic-pattern", stem+"-."), column("line", record.String), metadata("topic"))
+	w := write(t, table, env)
+	_, err := p.admin.DeleteTopic(t.Context(), first)
+	weirtest.Must(t, err)
+	weirtest.Eventually(t, "the topic is gone", func() bool {
+		topics, err := p.admin.ListTopics(t.Context())
+		return err == nil && !topics.Has(first)
+	})
+	checkpoint := w.rows("a|" + second).commit(1)
+	write(t, table, env, checkpoint...).rows("b|" + second).commit(2)
+	weirtest.Same(t, p.values(second), "a", "b")
+}
+
 func TestNullIsNotEmpty(t *testing.T) {
 	t.Parallel()
 	p := newPeer(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -119,12 +120,30 @@ func (t *transactionalTarget) readMarker(ctx context.Context) (marker epochs.Mar
 	return marker, err
 }
 
+// writeMarker moves the marker to another of a pattern's topics if its own has been deleted, which deletes the marker too.
+func (t *transactionalTarget) writeMarker(ctx context.Context, marker epochs.Marker) error {
+	err := t.sender.producer.CommitOffset(ctx, t.id, wire.Cursor{Partition: t.markerAt, Offset: int64(marker.Epoch)}, marker.Owner+" "+marker.Run)
+	if t.pattern == nil || !errors.Is(err, kafkago.UnknownTopicOrPartition) {
+		return err
+	}
+	topics, _ := t.matchingTopics(ctx, t.kafka, false) // If this fails, the next attempt asks again.
+	t.learn(topics)
+	var names []string
+	for _, topic := range topics {
+		if _, known := t.known.Load(topic.Name); known {
+			names = append(names, topic.Name)
+		}
+	}
+	if len(names) > 0 && !slices.Contains(names, t.markerAt.Topic) {
+		t.markerAt.Topic = slices.Min(names)
+	}
+	return err
+}
+
 func (t *transactionalTarget) Commit(ctx context.Context, tx *epochs.Transaction) error {
 	err := t.sendUnits(ctx, tx)
 	if err == nil {
-		err = t.persist(ctx, func() error {
-			return t.sender.producer.CommitOffset(ctx, t.id, wire.Cursor{Partition: t.markerAt, Offset: int64(tx.Next.Epoch)}, tx.Next.Owner+" "+tx.Next.Run)
-		})
+		err = t.persist(ctx, func() error { return t.writeMarker(ctx, tx.Next) })
 	}
 	written := t.sender.producer.Enlisted()
 	if err == nil {
