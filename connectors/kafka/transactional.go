@@ -210,7 +210,7 @@ func (t *transactionalTarget) advise(err error) error {
 	case errors.Is(err, kafkago.InvalidTransactionTimeout):
 		return fmt.Errorf("%w; set properties.transaction.timeout.ms, now %d, to no more than the broker's transaction.max.timeout.ms", err, t.transactionTimeout.Milliseconds())
 	case errors.Is(err, kafkago.TransactionalIDAuthorizationFailed), errors.Is(err, kafkago.GroupAuthorizationFailed), errors.Is(err, kafkago.TopicAuthorizationFailed):
-		return fmt.Errorf("%w; to write exactly once, allow Read and Write on the topic, and Write on the transactional ID and Read on the group %q, or set sink.delivery-guarantee to at-least-once", err, t.id)
+		return fmt.Errorf("%w; to write exactly once, allow Read and Write on the topic, Write on the transactional ID %q, and Read on the group of that name", err, t.id)
 	}
 	return err
 }

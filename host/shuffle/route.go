@@ -90,7 +90,11 @@ func (r *Route) Verify(ctx context.Context) error {
 }
 
 func (r *Route) administer(ctx context.Context, verb string, attempt func() error) error {
-	if err := (retry.Policy{Timeout: adminPatience}).Do(ctx, verb, attempt); err != nil {
+	err := retry.Policy{Timeout: adminPatience}.Do(ctx, verb, attempt)
+	if errors.Is(err, kafkago.TopicAuthorizationFailed) {
+		err = fmt.Errorf("%w; allow Create, Write, Read, Delete and DescribeConfigs on it", err)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot %s the %s: %w", verb, r.identity(), err)
 	}
 	return nil

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -100,6 +101,8 @@ func (m *Member) Heartbeat(ctx context.Context) error {
 func (m *Member) note(err error) error {
 	if errors.Is(err, kafka.UnknownMemberId) {
 		m.id = ""
+	} else if errors.Is(err, kafka.GroupAuthorizationFailed) {
+		return fmt.Errorf("%w; allow Read on the group", err)
 	}
 	return err
 }
