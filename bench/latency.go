@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	latencyRate    = 10_000          // records per second
-	latencyWarmUp  = 3 * latencyRate // records that are not counted
-	latencyRecords = latencyWarmUp + 5*latencyRate
+	latencyRate    = 10_000           // records per second
+	latencyWarmUp  = 20 * latencyRate // records that are not counted, while the broker's JIT works
+	latencyRecords = latencyWarmUp + 10*latencyRate
 )
 
 func latencyCase() benchCase {
@@ -63,7 +63,7 @@ func (b *broker) measureLatency(from, to string) (sample, error) {
 		return sample{}, err
 	}
 	defer consumer.Close()
-	ctx, cancel := context.WithTimeout(b.ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
 	started := time.Now()

@@ -33,10 +33,41 @@ func (r *reader) limits() wire.FetchLimits {
 	return wire.FetchLimits{Wait: fetchWait, PartitionBytes: cmp.Or(r.fetchBytes, share), AllBytes: readAhead, Isolation: r.isolation}
 }
 
+// trip is one fetch.
+type trip struct {
+	lane    lane
+	cursors []wire.Place
+	limits  wire.FetchLimits
+}
+
 // dispatch starts a fetch in each free lane that has partitions with room. The lock is held.
-func (r *reader) dispatch() {
+func (r *reader) dispatch() { r.start(r.nextTrips()) }
+
+func (r *reader) start(trips []trip) {
+	for _, t := range trips {
+		r.background.Go(func() { r.travel(t) })
+	}
+}
+
+// travel goes on with a next trip while there is one, since a new goroutine would have to grow its stack again.
+func (r *reader) travel(t trip) {
+	for more := true; more; {
+		results, err := r.kafka.Fetch(r.ctx, t.lane.leader, t.cursors, t.limits)
+		r.mu.Lock()
+		delete(r.busy, t.lane)
+		_ = r.deliver(t.lane.leader, t.cursors, results, err) // A partition that failed has lost its leader, and so goes to repair.
+		next := r.nextTrips()
+		if more = len(next) > 0; more {
+			t = next[0]
+			r.start(next[1:])
+		}
+		r.mu.Unlock()
+	}
+}
+
+func (r *reader) nextTrips() (trips []trip) {
 	if r.err != nil || r.ctx.Err() != nil {
-		return
+		return nil
 	}
 	limits, hungry := r.limits(), map[lane][]*partition{}
 	for _, p := range r.partitions {
@@ -51,16 +82,9 @@ func (r *reader) dispatch() {
 	}
 	for route, partitions := range hungry {
 		r.busy[route] = true
-		cursors := r.claim(partitions)
-		r.background.Go(func() {
-			results, err := r.kafka.Fetch(r.ctx, route.leader, cursors, limits)
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			delete(r.busy, route)
-			_ = r.deliver(route.leader, cursors, results, err) // A partition that failed has lost its leader, and so goes to repair.
-			r.dispatch()
-		})
+		trips = append(trips, trip{route, r.claim(partitions), limits})
 	}
+	return trips
 }
 
 // claim marks partitions as being fetched. The one that has gone longest without

@@ -4,7 +4,7 @@
 KAFKA_PASSWORD=weir-sasl-secret
 
 kafka_java() {
-	exec java -Xms128m "-Xmx${WEIR_KAFKA_HEAP:-512m}" -XX:+UseSerialGC -Djava.net.preferIPv4Stack=true \
+	exec java "-Xms${WEIR_KAFKA_HEAP:-128m}" "-Xmx${WEIR_KAFKA_HEAP:-512m}" -XX:+UseSerialGC -Djava.net.preferIPv4Stack=true \
 		-Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
 		-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info -cp "$TOOL/libs/*" "$@"
 }

@@ -1,14 +1,13 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"maps"
 	"math"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -144,7 +143,7 @@ func (p *Producer) sendTo(ctx context.Context, leader string, batches []*Outgoin
 	sent, topics := map[Partition]*Outgoing{}, map[string][]rawproduce.RequestPartition{}
 	for _, out := range batches {
 		p.stamp(out)
-		sized := io.MultiReader(bytes.NewReader(bigEndian.AppendUint32(nil, uint32(len(out.Batch)))), bytes.NewReader(out.Batch))
+		sized := &net.Buffers{bigEndian.AppendUint32(nil, uint32(len(out.Batch))), out.Batch} // An io.MultiReader would allocate 32 KB.
 		topics[out.Partition.Topic] = append(topics[out.Partition.Topic], rawproduce.RequestPartition{Partition: out.Partition.Index, RecordSet: protocol.RawRecordSet{Reader: sized}})
 		sent[out.Partition], out.Err = out, errNoAnswer
 	}
