@@ -60,7 +60,9 @@ func partitions() int { return runtime.NumCPU() }
 
 func (b *broker) create(topic string) error {
 	// Deleted topics go at once, so that their write-back does not fall into the next run.
-	_, err := b.admin.CreateTopic(b.ctx, int32(partitions()), 1, map[string]*string{"file.delete.delay.ms": new("0")}, topic)
+	// The peers stamp results with their event time, which is long past any retention.
+	configs := map[string]*string{"file.delete.delay.ms": new("0"), "retention.ms": new("-1")}
+	_, err := b.admin.CreateTopic(b.ctx, int32(partitions()), 1, configs, topic)
 	return err
 }
 
