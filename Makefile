@@ -76,8 +76,9 @@ services-up:
 services-down:
 	services/down
 
-# Only the tests that make test lacks. Packages that share a server run one at a time, since they restart it.
-e2e: FILES = $(shell grep -rlx --include='*_test.go' --exclude-dir='.?*' '//go:build e2e' .)
+# The tests that make test lacks, or runs on a fake. Packages that share a server run one at a time, since they restart it.
+e2e: FAKED = $(patsubst %,./connectors/kafka/%_test.go,conformance source sink)
+e2e: FILES = $(FAKED) $(shell grep -rlx --include='*_test.go' --exclude-dir='.?*' '//go:build e2e' .)
 e2e: TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(FILES) | paste -sd '|' -)
 e2e: RUN = $(TEST) -tags e2e -p 1 -count 1 -timeout 15m -run '^($(TESTS))$$'
 e2e: BESIDE = ./connectors/rabbitmq/ ./internal/project/ ./sdk/rust/
